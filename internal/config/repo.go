@@ -1,0 +1,191 @@
+package config
+
+// Repo is what a repository may set, in .github/ralph.yml. The server's file
+// may hold the same keys, as the defaults for every repository.
+type Repo struct {
+	// Label is the issue label that starts a run.
+	Label string `yaml:"label" json:"label"`
+	// Base is the branch that runs start from and merge into. Empty means the
+	// repository's default branch.
+	Base string `yaml:"base" json:"base"`
+	// Branch names a run's branch. {issue} and {slug} are filled in.
+	Branch string `yaml:"branch" json:"branch"`
+	// Title is the pull request's title. {title} and {issue} are filled in.
+	Title string `yaml:"title" json:"title"`
+	// Use names the server's agents to try, in order. Empty means all of them.
+	Use []string `yaml:"use" json:"use"`
+	// Roles chooses an agent, a model or extra instructions for each role.
+	Roles Roles `yaml:"roles" json:"roles"`
+	// Image is the container image for the podman sandbox.
+	Image string `yaml:"image" json:"image"`
+	// Containerfile is a path on the base branch, built when there is no image.
+	Containerfile string `yaml:"containerfile" json:"containerfile"`
+	// Setup lists shell commands that prepare a workdir.
+	Setup []string `yaml:"setup" json:"setup"`
+	// Gate lists shell commands that must pass before a commit is pushed. When
+	// absent they are detected from the base branch; an empty list means none.
+	Gate []string `yaml:"gate" json:"gate"`
+	// Coverage is the least percentage that the gate must report. 0 is no floor.
+	Coverage float64 `yaml:"coverage" json:"coverage"`
+	// Protect adds patterns to the paths that an agent may not change unasked.
+	Protect []string `yaml:"protect" json:"protect"`
+	// Proof says whether new tests are tried on the parent commit.
+	Proof Proof `yaml:"proof" json:"proof"`
+	// Curate ends a run by putting its lasting lessons into AGENTS.md and skills.
+	Curate bool `yaml:"curate" json:"curate"`
+	// Reviewers are asked for a review when a run is ready: logins, or org/team.
+	Reviewers []string `yaml:"reviewers" json:"reviewers"`
+
+	Review Review `yaml:"review" json:"review"`
+	Checks Checks `yaml:"checks" json:"checks"`
+	Merge  Merge  `yaml:"merge" json:"merge"`
+	Commit Commit `yaml:"commit" json:"commit"`
+	Limits Limits `yaml:"limits" json:"limits"`
+}
+
+// Roles holds the choices for each role.
+type Roles struct {
+	Implement Role `yaml:"implement" json:"implement"`
+	Fix       Role `yaml:"fix" json:"fix"`
+	Plan      Role `yaml:"plan" json:"plan"`
+	Review    Role `yaml:"review" json:"review"`
+	Replan    Role `yaml:"replan" json:"replan"`
+	Curate    Role `yaml:"curate" json:"curate"`
+}
+
+// Role holds the choices for one role.
+type Role struct {
+	// Agent is tried ahead of those in use.
+	Agent string `yaml:"agent" json:"agent"`
+	// Model replaces the agent's own. It must be among the agent's models.
+	Model string `yaml:"model" json:"model"`
+	// Instructions are added to the role's prompt.
+	Instructions string `yaml:"instructions" json:"instructions"`
+}
+
+// Review says who reviews Ralph's work before a person does.
+type Review struct {
+	// By is agent, none, or the login of a GitHub reviewer to request.
+	By string `yaml:"by" json:"by"`
+	// When is end, or each for a review after every task.
+	When ReviewTime `yaml:"when" json:"when"`
+	// MaxRounds bounds the rounds of findings from models and bots.
+	MaxRounds int `yaml:"max_rounds" json:"max_rounds"`
+	// Answered is wait, or continue to go on with tasks while an answered
+	// finding awaits a writer.
+	Answered Pace `yaml:"answered" json:"answered"`
+	// Bots are the reviewer bots whose comments count as findings.
+	Bots []string `yaml:"bots" json:"bots"`
+}
+
+// Checks says how the repository's CI is read.
+type Checks struct {
+	// Ignore names checks to disregard. A * matches any text.
+	Ignore []string `yaml:"ignore" json:"ignore"`
+	// BetweenTasks is continue, or wait to hold each task until the head is green.
+	BetweenTasks Pace `yaml:"between_tasks" json:"between_tasks"`
+}
+
+// Merge says when and how Ralph merges.
+type Merge struct {
+	// When is never, approved or clean.
+	When MergeMode `yaml:"when" json:"when"`
+	// Method is squash, merge or rebase.
+	Method MergeMethod `yaml:"method" json:"method"`
+}
+
+// Commit shapes commit subjects.
+type Commit struct {
+	// Style is conventional, feature or story. Empty follows the backlog's format.
+	Style CommitStyle `yaml:"style" json:"style"`
+	// Scope is used when the agent proposes none.
+	Scope string `yaml:"scope" json:"scope"`
+	// Issue appends the issue's number.
+	Issue bool `yaml:"issue" json:"issue"`
+}
+
+// Limits bound a run. One written in the server's file is a ceiling for every
+// repository.
+type Limits struct {
+	// Iterations is how many agents a run may start.
+	Iterations int `yaml:"iterations" json:"iterations"`
+	// Stalls is how many iterations in a row may make no progress.
+	Stalls int `yaml:"stalls" json:"stalls"`
+	// SameError is how often the gate may fail in the same way.
+	SameError int `yaml:"same_error" json:"same_error"`
+	// Batch is how many neighbouring spec-kit tasks one iteration may take.
+	Batch int `yaml:"batch" json:"batch"`
+	// IterationTime bounds an agent's turn.
+	IterationTime Duration `yaml:"iteration_time" json:"iteration_time"`
+	// GateTime bounds one pass of setup, and one of the gate.
+	GateTime Duration `yaml:"gate_time" json:"gate_time"`
+	// USD is a run's budget in dollars, at the prices in the server's file.
+	USD float64 `yaml:"usd" json:"usd"`
+	// Tokens is a run's budget in tokens. At 0 there is none, except that a
+	// default cap holds for models that have no price.
+	Tokens int64 `yaml:"tokens" json:"tokens"`
+}
+
+// Proof says what becomes of a change whose tests prove nothing.
+type Proof string
+
+// The values of proof.
+const (
+	ProofOff     Proof = "off"
+	ProofReport  Proof = "report"
+	ProofRequire Proof = "require"
+)
+
+// The values of review.by that are not a login.
+const (
+	ReviewByAgent = "agent"
+	ReviewByNone  = "none"
+)
+
+// ReviewTime says when a review is due.
+type ReviewTime string
+
+// The values of review.when.
+const (
+	ReviewAtEnd ReviewTime = "end"
+	ReviewEach  ReviewTime = "each"
+)
+
+// Pace says whether tasks go on while something else is pending.
+type Pace string
+
+// The values of review.answered and checks.between_tasks.
+const (
+	Wait     Pace = "wait"
+	Continue Pace = "continue"
+)
+
+// MergeMode says what lets Ralph merge.
+type MergeMode string
+
+// The values of merge.when.
+const (
+	MergeNever    MergeMode = "never"
+	MergeApproved MergeMode = "approved"
+	MergeClean    MergeMode = "clean"
+)
+
+// MergeMethod is one of GitHub's ways to merge.
+type MergeMethod string
+
+// The values of merge.method.
+const (
+	Squash      MergeMethod = "squash"
+	MergeCommit MergeMethod = "merge"
+	Rebase      MergeMethod = "rebase"
+)
+
+// CommitStyle is a form of commit subject.
+type CommitStyle string
+
+// The values of commit.style.
+const (
+	Conventional CommitStyle = "conventional" // feat(ralph): summary
+	Feature      CommitStyle = "feature"      // feat(001-login): Title
+	Story        CommitStyle = "story"        // feat: US-001 - Title
+)

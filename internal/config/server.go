@@ -1,0 +1,216 @@
+package config
+
+// Server is the server's file. It alone sets what reaches the host.
+type Server struct {
+	Repo `yaml:",inline"`
+
+	// Sandbox is bwrap, podman or none.
+	Sandbox SandboxKind `yaml:"sandbox" json:"sandbox"`
+	// Mounts are more host paths to show, read-only, in the sandbox.
+	Mounts []string `yaml:"mounts" json:"mounts"`
+	// Allow lists hosts that the sandbox may reach, beside the package
+	// registries that the host's own tools report.
+	Allow []string `yaml:"allow" json:"allow"`
+	// Agents are tried in this order.
+	Agents []Agent `yaml:"agents" json:"agents"`
+	// Prices gives each model's price, by name. A * matches any text.
+	Prices map[string]Price `yaml:"prices" json:"prices"`
+	// Accounts limits the users and organisations that Ralph works for. Empty
+	// means every account that installs the App.
+	Accounts []string `yaml:"accounts" json:"accounts"`
+	// Repositories gives what a repository's setup and gate need, by owner/name.
+	Repositories map[string]Provision `yaml:"repositories" json:"repositories"`
+
+	Daily       Daily       `yaml:"daily" json:"daily"`
+	Caps        Caps        `yaml:"caps" json:"caps"`
+	Concurrency Concurrency `yaml:"concurrency" json:"concurrency"`
+	Retention   Retention   `yaml:"retention" json:"retention"`
+	Timing      Timing      `yaml:"timing" json:"timing"`
+}
+
+// Agent is a coding agent that the server can run.
+type Agent struct {
+	// Name is what use and roles call it.
+	Name string `yaml:"name" json:"name"`
+	// Kind is claude, codex, gemini, copilot, opencode, devin or command.
+	Kind AgentKind `yaml:"kind" json:"kind"`
+	// Command is the program and its first arguments. It defaults to the kind's CLI.
+	Command []string `yaml:"command" json:"command"`
+	// Model is used unless a role or a task chooses another.
+	Model string `yaml:"model" json:"model"`
+	// Models are the others that a role or a task may choose.
+	Models []string `yaml:"models" json:"models"`
+	// Stronger is the model for the last attempt before the breaker opens.
+	Stronger string `yaml:"stronger" json:"stronger"`
+	// KeyEnv names the variable of Ralph's environment that holds the model key.
+	KeyEnv string `yaml:"key_env" json:"key_env"`
+	// BaseURL is the provider's address. It defaults to the protocol's own.
+	BaseURL string `yaml:"base_url" json:"base_url"`
+	// Protocol is anthropic, responses, chat or gemini. It defaults to the kind's own.
+	Protocol Protocol `yaml:"protocol" json:"protocol"`
+	// Login mounts the CLI's stored login in the sandbox, where the agent can
+	// read it. Its requests then bypass the budget.
+	Login bool `yaml:"login" json:"login"`
+	// Env is added to the agent's environment, where it can read it.
+	Env map[string]string `yaml:"env" json:"env"`
+}
+
+// Price is in dollars per million tokens.
+type Price struct {
+	Input      float64 `yaml:"input" json:"input"`
+	Output     float64 `yaml:"output" json:"output"`
+	CacheRead  float64 `yaml:"cache_read" json:"cache_read"`
+	CacheWrite float64 `yaml:"cache_write" json:"cache_write"`
+}
+
+// Provision is what one repository's commands are given.
+type Provision struct {
+	// Env is added to the sandbox's environment, where the agent can read it.
+	Env map[string]string `yaml:"env" json:"env"`
+	// Services appear on the sandbox's loopback.
+	Services []Service `yaml:"services" json:"services"`
+	// Registries are private package registries.
+	Registries []Registry `yaml:"registries" json:"registries"`
+}
+
+// Service is a server that the host can reach and the sandbox may.
+type Service struct {
+	// Port is where it appears in the sandbox.
+	Port int `yaml:"port" json:"port"`
+	// Address is its host:port, as the host sees it.
+	Address string `yaml:"address" json:"address"`
+}
+
+// Registry is a package registry whose token the proxy adds.
+type Registry struct {
+	// Kind is npm, go, pip or cargo.
+	Kind RegistryKind `yaml:"kind" json:"kind"`
+	// URL is the registry's address.
+	URL string `yaml:"url" json:"url"`
+	// Scope limits an npm registry to one @scope.
+	Scope string `yaml:"scope" json:"scope"`
+	// TokenEnv names the variable of Ralph's environment that holds the token.
+	TokenEnv string `yaml:"token_env" json:"token_env"`
+}
+
+// Daily is each installation's budget for a day, counted in UTC. 0 is none.
+type Daily struct {
+	USD    float64 `yaml:"usd" json:"usd"`
+	Tokens int64   `yaml:"tokens" json:"tokens"`
+}
+
+// Caps bound what one iteration may take from the host.
+type Caps struct {
+	// Silence is how long an agent may show no sign of life.
+	Silence Duration `yaml:"silence" json:"silence"`
+	// Memory bounds a sandbox.
+	Memory Size `yaml:"memory" json:"memory"`
+	// Processes bounds a sandbox's processes and threads.
+	Processes int `yaml:"processes" json:"processes"`
+	// Requests bounds an iteration's model requests.
+	Requests int `yaml:"requests" json:"requests"`
+	// Log bounds what one command may print.
+	Log Size `yaml:"log" json:"log"`
+	// Tmp sizes each of the sandbox's in-memory file systems.
+	Tmp Size `yaml:"tmp" json:"tmp"`
+	// Cache is the size that a repository's package caches are trimmed to.
+	Cache Size `yaml:"cache" json:"cache"`
+}
+
+// Concurrency bounds the iterations that run at once.
+type Concurrency struct {
+	// Workers is the bound for one process.
+	Workers int `yaml:"workers" json:"workers"`
+	// Repository is the bound for one repository, across processes.
+	Repository int `yaml:"repository" json:"repository"`
+	// Installation is the bound for one installation, across processes.
+	Installation int `yaml:"installation" json:"installation"`
+}
+
+// Retention says how long things are kept.
+type Retention struct {
+	// Deliveries is how long a webhook's id is remembered.
+	Deliveries Duration `yaml:"deliveries" json:"deliveries"`
+	// Logs is how long agents' logs, and ended runs' saved changes, are kept.
+	Logs Duration `yaml:"logs" json:"logs"`
+	// Mirrors is how long an unused mirror or package cache is kept.
+	Mirrors Duration `yaml:"mirrors" json:"mirrors"`
+}
+
+// Timing holds every wait.
+type Timing struct {
+	// WriteGap is left between writes to GitHub, which asks for a second.
+	WriteGap Duration `yaml:"write_gap" json:"write_gap"`
+	// Lease is how long a silent worker keeps its work.
+	Lease Duration `yaml:"lease" json:"lease"`
+	// Sweep is how often Ralph looks for what no webhook brought.
+	Sweep Duration `yaml:"sweep" json:"sweep"`
+	// Poll replaces sweep under --poll.
+	Poll Duration `yaml:"poll" json:"poll"`
+	// FirstCheck is how long CI has to show up on a commit.
+	FirstCheck Duration `yaml:"first_check" json:"first_check"`
+	// CheckWait is how long a check may take before a person is asked.
+	CheckWait Duration `yaml:"check_wait" json:"check_wait"`
+	// ReviewWait is how long a requested GitHub reviewer may take.
+	ReviewWait Duration `yaml:"review_wait" json:"review_wait"`
+	// Retry is the first delay after a failure. It doubles each time.
+	Retry Duration `yaml:"retry" json:"retry"`
+	// Grace is how long an agent may linger after giving its result.
+	Grace Duration `yaml:"grace" json:"grace"`
+	// Shutdown is how long running iterations get after SIGTERM.
+	Shutdown Duration `yaml:"shutdown" json:"shutdown"`
+	// PauseMargin is added to a provider's reset time.
+	PauseMargin Duration `yaml:"pause_margin" json:"pause_margin"`
+	// PauseMin is the shortest pause for a provider's limit.
+	PauseMin Duration `yaml:"pause_min" json:"pause_min"`
+	// PauseMax is the longest.
+	PauseMax Duration `yaml:"pause_max" json:"pause_max"`
+	// PauseUnknown is the pause when the provider names no reset time.
+	PauseUnknown Duration `yaml:"pause_unknown" json:"pause_unknown"`
+}
+
+// SandboxKind names a sandbox.
+type SandboxKind string
+
+// The values of sandbox.
+const (
+	Bwrap     SandboxKind = "bwrap"
+	Podman    SandboxKind = "podman"
+	NoSandbox SandboxKind = "none"
+)
+
+// AgentKind names an agent CLI.
+type AgentKind string
+
+// The values of an agent's kind.
+const (
+	Claude   AgentKind = "claude"
+	Codex    AgentKind = "codex"
+	Gemini   AgentKind = "gemini"
+	Copilot  AgentKind = "copilot"
+	OpenCode AgentKind = "opencode"
+	Devin    AgentKind = "devin"
+	Command  AgentKind = "command"
+)
+
+// Protocol names a model API's wire format.
+type Protocol string
+
+// The values of an agent's protocol.
+const (
+	AnthropicAPI Protocol = "anthropic"
+	ResponsesAPI Protocol = "responses"
+	ChatAPI      Protocol = "chat"
+	GeminiAPI    Protocol = "gemini"
+)
+
+// RegistryKind names a package tool.
+type RegistryKind string
+
+// The values of a registry's kind.
+const (
+	NPM   RegistryKind = "npm"
+	Go    RegistryKind = "go"
+	Pip   RegistryKind = "pip"
+	Cargo RegistryKind = "cargo"
+)
