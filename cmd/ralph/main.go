@@ -1,0 +1,100 @@
+// Ralph works through a checklist with a coding agent, one task at a time, and
+// hands back commits that each have evidence behind them.
+//
+// Run "ralph --help" for the commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// cli lists the commands. Each has a file of its own, and a Run method that
+// may ask for a context.Context and a *console.
+type cli struct {
+	Version versionCmd `cmd:"" help:"Print Ralph's version."`
+}
+
+// console is a command's view of the process that it runs in.
+type console struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	getenv         func(string) string
+}
+
+// The exit codes, beside 0 and 128 plus a signal.
+const (
+	exitFailed  = 1 // failed, or a limit tripped
+	exitUsage   = 2 // bad usage, configuration or input
+	exitWaiting = 3 // stopped, or waiting for a person
+)
+
+// exitError chooses the exit code for an error. With a nil err, the command
+// has already said all that there is to say.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
+func (e exitError) Unwrap() error { return e.err }
+
+// signalError is the cause of the context's end when a signal arrives.
+type signalError struct{ signal syscall.Signal }
+
+func (e signalError) Error() string { return "ended by a signal: " + e.signal.String() }
+
+func main() {
+	os.Exit(run(untilSignal(), os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr, os.Getenv}))
+}
+
+// untilSignal returns a context that the first signal ends. A second signal
+// ends the process.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		sig, _ := (<-signals).(syscall.Signal)
+		signal.Stop(signals)
+		cancel(signalError{sig})
+	}()
+	return ctx
+}
+
+func run(ctx context.Context, args []string, con *console) int {
+	parser := kong.Must(&cli{},
+		kong.Name("ralph"),
+		kong.Description("Work through a checklist with a coding agent, one proved commit at a time."),
+		kong.Writers(con.stdout, con.stderr),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(con),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(con.stderr, "ralph: %v\nRun \"ralph --help\" for usage.\n", err)
+		return exitUsage
+	}
+	if err = command.Run(); err == nil {
+		return 0
+	}
+	exit := exitError{exitFailed, err}
+	errors.As(err, &exit)
+	if sig, ok := errors.AsType[signalError](context.Cause(ctx)); ok {
+		exit = exitError{128 + int(sig.signal), sig}
+	}
+	if exit.err != nil {
+		fmt.Fprintln(con.stderr, "ralph:", exit.err)
+	}
+	return exit.code
+}
