@@ -1,25 +1,31 @@
 // Package config turns Ralph's YAML files into valid settings. A file is
 // parsed and never executed.
+//
+// Settings come in layers, each laid over the last: [Defaults], the server's
+// file ([LoadServer]), then an organisation's and a repository's files
+// ([Server.Resolve]), or a checkout's files, variables and flags
+// ([Server.Local]). Groups of keys merge key by key; a list is replaced whole.
+// A repository's file is decoded into a [Repo], which has no field that reaches
+// the host, so no check has to remember to refuse one.
+//
+// The structs are the only description of the files. A field's tags say what it
+// accepts:
+//
+//	required  it may not be empty, nor left out of a list's item
+//	min, max  bounds, written as the value is; no number may be negative
+//	positive  it may not be zero
+//	form      the form of its text, or of each item's, by its name in forms
+//	keys      the form of a map's keys
+//
+// The JSON Schemas, the reference page and the examples are made from those
+// tags, the fields' comments and [Defaults]. After changing any of them, run
+// go generate ./internal/config.
 package config
 
 import "time"
 
-// Duration is a length of time, written as 90s or 20m.
-type Duration struct{ time.Duration }
-
-// Size is a number of bytes, written as 512MB or 4GB.
-type Size int64
-
-// The units of a Size.
-const (
-	KB Size = 1 << (10 * (iota + 1))
-	MB
-	GB
-)
-
 // Defaults returns the settings that hold when no file says otherwise.
 func Defaults() Server {
-	const day = 24 * time.Hour
 	return Server{
 		Repo: Repo{
 			Label:  "ralph",

@@ -5,54 +5,59 @@ type Server struct {
 	Repo `yaml:",inline"`
 
 	// Sandbox is bwrap, podman or none.
-	Sandbox SandboxKind `yaml:"sandbox" json:"sandbox"`
+	Sandbox SandboxKind `yaml:"sandbox" json:"sandbox" required:"true"`
 	// Mounts are more host paths to show, read-only, in the sandbox.
-	Mounts []string `yaml:"mounts" json:"mounts"`
+	Mounts []string `yaml:"mounts" json:"mounts" form:"absolute"`
 	// Allow lists hosts that the sandbox may reach, beside the package
 	// registries that the host's own tools report.
-	Allow []string `yaml:"allow" json:"allow"`
+	Allow []string `yaml:"allow" json:"allow" form:"host"`
 	// Agents are tried in this order.
 	Agents []Agent `yaml:"agents" json:"agents"`
 	// Prices gives each model's price, by name. A * matches any text.
 	Prices map[string]Price `yaml:"prices" json:"prices"`
 	// Accounts limits the users and organisations that Ralph works for. Empty
 	// means every account that installs the App.
-	Accounts []string `yaml:"accounts" json:"accounts"`
+	Accounts []string `yaml:"accounts" json:"accounts" form:"login"`
 	// Repositories gives what a repository's setup and gate need, by owner/name.
-	Repositories map[string]Provision `yaml:"repositories" json:"repositories"`
+	Repositories map[string]Provision `yaml:"repositories" json:"repositories" keys:"repository"`
 
 	Daily       Daily       `yaml:"daily" json:"daily"`
 	Caps        Caps        `yaml:"caps" json:"caps"`
 	Concurrency Concurrency `yaml:"concurrency" json:"concurrency"`
 	Retention   Retention   `yaml:"retention" json:"retention"`
 	Timing      Timing      `yaml:"timing" json:"timing"`
+
+	// Ceilings are the limits that the file itself wrote, which no repository
+	// may raise. The others are zero.
+	Ceilings Limits `yaml:"-" json:"ceilings"`
 }
 
 // Agent is a coding agent that the server can run.
 type Agent struct {
-	// Name is what use and roles call it.
-	Name string `yaml:"name" json:"name"`
+	// Name is what use and roles call it. It defaults to the kind.
+	Name string `yaml:"name" json:"name" form:"name"`
 	// Kind is claude, codex, gemini, copilot, opencode, devin or command.
-	Kind AgentKind `yaml:"kind" json:"kind"`
+	Kind AgentKind `yaml:"kind" json:"kind" required:"true"`
 	// Command is the program and its first arguments. It defaults to the kind's CLI.
-	Command []string `yaml:"command" json:"command"`
+	Command []string `yaml:"command" json:"command" form:"argument"`
 	// Model is used unless a role or a task chooses another.
-	Model string `yaml:"model" json:"model"`
-	// Models are the others that a role or a task may choose.
-	Models []string `yaml:"models" json:"models"`
+	Model string `yaml:"model" json:"model" form:"model"`
+	// Models are the others that a role or a task may choose. A * matches
+	// any text.
+	Models []string `yaml:"models" json:"models" form:"model"`
 	// Stronger is the model for the last attempt before the breaker opens.
-	Stronger string `yaml:"stronger" json:"stronger"`
+	Stronger string `yaml:"stronger" json:"stronger" form:"model"`
 	// KeyEnv names the variable of Ralph's environment that holds the model key.
-	KeyEnv string `yaml:"key_env" json:"key_env"`
+	KeyEnv string `yaml:"key_env" json:"key_env" form:"variable"`
 	// BaseURL is the provider's address. It defaults to the protocol's own.
-	BaseURL string `yaml:"base_url" json:"base_url"`
+	BaseURL string `yaml:"base_url" json:"base_url" form:"url"`
 	// Protocol is anthropic, responses, chat or gemini. It defaults to the kind's own.
 	Protocol Protocol `yaml:"protocol" json:"protocol"`
 	// Login mounts the CLI's stored login in the sandbox, where the agent can
 	// read it. Its requests then bypass the budget.
 	Login bool `yaml:"login" json:"login"`
 	// Env is added to the agent's environment, where it can read it.
-	Env map[string]string `yaml:"env" json:"env"`
+	Env map[string]string `yaml:"env" json:"env" keys:"variable"`
 }
 
 // Price is in dollars per million tokens.
@@ -66,7 +71,7 @@ type Price struct {
 // Provision is what one repository's commands are given.
 type Provision struct {
 	// Env is added to the sandbox's environment, where the agent can read it.
-	Env map[string]string `yaml:"env" json:"env"`
+	Env map[string]string `yaml:"env" json:"env" keys:"variable"`
 	// Services appear on the sandbox's loopback.
 	Services []Service `yaml:"services" json:"services"`
 	// Registries are private package registries.
@@ -76,21 +81,21 @@ type Provision struct {
 // Service is a server that the host can reach and the sandbox may.
 type Service struct {
 	// Port is where it appears in the sandbox.
-	Port int `yaml:"port" json:"port"`
+	Port int `yaml:"port" json:"port" required:"true" min:"1" max:"65535"`
 	// Address is its host:port, as the host sees it.
-	Address string `yaml:"address" json:"address"`
+	Address string `yaml:"address" json:"address" required:"true" form:"address"`
 }
 
 // Registry is a package registry whose token the proxy adds.
 type Registry struct {
 	// Kind is npm, go, pip or cargo.
-	Kind RegistryKind `yaml:"kind" json:"kind"`
+	Kind RegistryKind `yaml:"kind" json:"kind" required:"true"`
 	// URL is the registry's address.
-	URL string `yaml:"url" json:"url"`
+	URL string `yaml:"url" json:"url" required:"true" form:"url"`
 	// Scope limits an npm registry to one @scope.
-	Scope string `yaml:"scope" json:"scope"`
+	Scope string `yaml:"scope" json:"scope" form:"npm-scope"`
 	// TokenEnv names the variable of Ralph's environment that holds the token.
-	TokenEnv string `yaml:"token_env" json:"token_env"`
+	TokenEnv string `yaml:"token_env" json:"token_env" form:"variable"`
 }
 
 // Daily is each installation's budget for a day, counted in UTC. 0 is none.
@@ -102,39 +107,39 @@ type Daily struct {
 // Caps bound what one iteration may take from the host.
 type Caps struct {
 	// Silence is how long an agent may show no sign of life.
-	Silence Duration `yaml:"silence" json:"silence"`
+	Silence Duration `yaml:"silence" json:"silence" positive:"true"`
 	// Memory bounds a sandbox.
-	Memory Size `yaml:"memory" json:"memory"`
+	Memory Size `yaml:"memory" json:"memory" min:"1MB"`
 	// Processes bounds a sandbox's processes and threads.
-	Processes int `yaml:"processes" json:"processes"`
+	Processes int `yaml:"processes" json:"processes" min:"1"`
 	// Requests bounds an iteration's model requests.
-	Requests int `yaml:"requests" json:"requests"`
+	Requests int `yaml:"requests" json:"requests" min:"1"`
 	// Log bounds what one command may print.
-	Log Size `yaml:"log" json:"log"`
+	Log Size `yaml:"log" json:"log" min:"1KB"`
 	// Tmp sizes each of the sandbox's in-memory file systems.
-	Tmp Size `yaml:"tmp" json:"tmp"`
+	Tmp Size `yaml:"tmp" json:"tmp" min:"1MB"`
 	// Cache is the size that a repository's package caches are trimmed to.
-	Cache Size `yaml:"cache" json:"cache"`
+	Cache Size `yaml:"cache" json:"cache" min:"1KB"`
 }
 
 // Concurrency bounds the iterations that run at once.
 type Concurrency struct {
 	// Workers is the bound for one process.
-	Workers int `yaml:"workers" json:"workers"`
+	Workers int `yaml:"workers" json:"workers" min:"1"`
 	// Repository is the bound for one repository, across processes.
-	Repository int `yaml:"repository" json:"repository"`
+	Repository int `yaml:"repository" json:"repository" min:"1"`
 	// Installation is the bound for one installation, across processes.
-	Installation int `yaml:"installation" json:"installation"`
+	Installation int `yaml:"installation" json:"installation" min:"1"`
 }
 
 // Retention says how long things are kept.
 type Retention struct {
 	// Deliveries is how long a webhook's id is remembered.
-	Deliveries Duration `yaml:"deliveries" json:"deliveries"`
+	Deliveries Duration `yaml:"deliveries" json:"deliveries" positive:"true"`
 	// Logs is how long agents' logs, and ended runs' saved changes, are kept.
-	Logs Duration `yaml:"logs" json:"logs"`
+	Logs Duration `yaml:"logs" json:"logs" positive:"true"`
 	// Mirrors is how long an unused mirror or package cache is kept.
-	Mirrors Duration `yaml:"mirrors" json:"mirrors"`
+	Mirrors Duration `yaml:"mirrors" json:"mirrors" positive:"true"`
 }
 
 // Timing holds every wait.
@@ -142,19 +147,19 @@ type Timing struct {
 	// WriteGap is left between writes to GitHub, which asks for a second.
 	WriteGap Duration `yaml:"write_gap" json:"write_gap"`
 	// Lease is how long a silent worker keeps its work.
-	Lease Duration `yaml:"lease" json:"lease"`
+	Lease Duration `yaml:"lease" json:"lease" positive:"true"`
 	// Sweep is how often Ralph looks for what no webhook brought.
-	Sweep Duration `yaml:"sweep" json:"sweep"`
+	Sweep Duration `yaml:"sweep" json:"sweep" positive:"true"`
 	// Poll replaces sweep under --poll.
-	Poll Duration `yaml:"poll" json:"poll"`
+	Poll Duration `yaml:"poll" json:"poll" positive:"true"`
 	// FirstCheck is how long CI has to show up on a commit.
 	FirstCheck Duration `yaml:"first_check" json:"first_check"`
 	// CheckWait is how long a check may take before a person is asked.
-	CheckWait Duration `yaml:"check_wait" json:"check_wait"`
+	CheckWait Duration `yaml:"check_wait" json:"check_wait" positive:"true"`
 	// ReviewWait is how long a requested GitHub reviewer may take.
-	ReviewWait Duration `yaml:"review_wait" json:"review_wait"`
+	ReviewWait Duration `yaml:"review_wait" json:"review_wait" positive:"true"`
 	// Retry is the first delay after a failure. It doubles each time.
-	Retry Duration `yaml:"retry" json:"retry"`
+	Retry Duration `yaml:"retry" json:"retry" positive:"true"`
 	// Grace is how long an agent may linger after giving its result.
 	Grace Duration `yaml:"grace" json:"grace"`
 	// Shutdown is how long running iterations get after SIGTERM.
@@ -164,7 +169,7 @@ type Timing struct {
 	// PauseMin is the shortest pause for a provider's limit.
 	PauseMin Duration `yaml:"pause_min" json:"pause_min"`
 	// PauseMax is the longest.
-	PauseMax Duration `yaml:"pause_max" json:"pause_max"`
+	PauseMax Duration `yaml:"pause_max" json:"pause_max" positive:"true"`
 	// PauseUnknown is the pause when the provider names no reset time.
 	PauseUnknown Duration `yaml:"pause_unknown" json:"pause_unknown"`
 }
