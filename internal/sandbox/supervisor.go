@@ -1,0 +1,182 @@
+package sandbox
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// supervisorArg, as the first argument, makes any binary that links this
+// package a supervisor, test binaries included. The control connection is
+// descriptor 3, or the socket that a second argument names.
+const supervisorArg = "__sandbox-supervisor"
+
+const (
+	controlFD     = 3
+	watchInterval = 50 * time.Millisecond
+)
+
+func init() {
+	if len(os.Args) < 2 || os.Args[1] != supervisorArg {
+		return
+	}
+	if err := supervisorMain(os.Args[2:]); err != nil {
+		fmt.Fprintln(os.Stderr, "ralph:", err)
+		syscall.Exit(1)
+	}
+	// Not os.Exit, whose hooks for coverage would print into the command's log.
+	syscall.Exit(0)
+}
+
+func supervisorMain(args []string) error {
+	// Caught and not ignored, since the command would inherit an ignored signal.
+	signal.Notify(make(chan os.Signal, 1),
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT, syscall.SIGPIPE)
+	if err := takeCharge(); err != nil {
+		return err
+	}
+	conn, err := dialControl(args)
+	if err != nil {
+		return fmt.Errorf("reaching Ralph from the sandbox: %w", err)
+	}
+	var p plan
+	if err := json.NewDecoder(conn).Decode(&p); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("reading the plan: %w", err)
+	}
+	if err := os.Chdir(p.Dir); err != nil {
+		return err
+	}
+	if err := sendListeners(conn, p.Ports); err != nil {
+		return err
+	}
+
+	hungUp := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(io.Discard, conn)
+		close(hungUp)
+	}()
+	v := execute(p, hungUp)
+	killDescendants()
+	_ = json.NewEncoder(conn).Encode(v) // Ralph may be dead.
+	if os.Getpid() != 1 {
+		// With no process namespace, the group is all that macOS can find.
+		return syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+	}
+	return nil
+}
+
+func dialControl(args []string) (*net.UnixConn, error) {
+	if len(args) == 0 {
+		return unixConn(controlFD)
+	}
+	return net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: args[0]})
+}
+
+// sendListeners listens on each port and gives the listeners away. The message
+// also tells Ralph that the sandbox is up.
+func sendListeners(conn *net.UnixConn, ports []int) error {
+	var fds []int
+	for _, port := range ports {
+		fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+		if err != nil {
+			return fmt.Errorf("making a socket for port %d: %w", port, err)
+		}
+		defer syscall.Close(fd)
+		address := &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}
+		if err := errors.Join(syscall.Bind(fd, address), syscall.Listen(fd, 1024)); err != nil {
+			return fmt.Errorf("listening on port %d: %w", port, err)
+		}
+		fds = append(fds, fd)
+	}
+	var rights []byte
+	if len(fds) > 0 {
+		rights = syscall.UnixRights(fds...)
+	}
+	_, _, err := conn.WriteMsgUnix([]byte{0}, rights, nil)
+	return err
+}
+
+// execute runs the command until it ends or passes a cap, or Ralph hangs up.
+func execute(p plan, hungUp <-chan struct{}) verdict {
+	if len(p.Args) == 0 {
+		return verdict{}
+	}
+	pid, err := spawn(p)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "ralph: cannot run %s in the sandbox: %v\n", p.Args[0], err)
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+			return verdict{Code: 127}
+		}
+		return verdict{Code: 126}
+	}
+	ended := make(chan verdict, 1)
+	go func() { ended <- reap(pid, p.Limits) }()
+	watch := time.Tick(watchInterval)
+	for {
+		select {
+		case v := <-ended:
+			if v.Reason == Exited {
+				v.Reason = p.Limits.passed()
+			}
+			return v
+		case <-watch:
+			if reason := p.Limits.passed(); reason != Exited {
+				return verdict{Code: killed, Reason: reason}
+			}
+		case <-hungUp:
+			return verdict{Code: killed}
+		}
+	}
+}
+
+func spawn(p plan) (pid int, err error) {
+	// The supervisor's own environment is empty, or what the image sets.
+	for _, pair := range p.Env {
+		key, value, _ := strings.Cut(pair, "=")
+		if err := os.Setenv(key, value); err != nil {
+			return 0, fmt.Errorf("setting %s: %w", key, err)
+		}
+	}
+	path, err := exec.LookPath(p.Args[0])
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return 0, errors.Unwrap(err)
+	}
+	restore, err := p.Limits.impose()
+	if err != nil {
+		return 0, err
+	}
+	defer restore()
+	return syscall.ForkExec(path, p.Args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
+}
+
+// reap collects every child, orphans included, until pid ends or one of them
+// turns out to have passed the memory cap between two looks.
+func reap(pid int, l limits) verdict {
+	for {
+		var status syscall.WaitStatus
+		var usage syscall.Rusage
+		ended, err := syscall.Wait4(-1, &status, 0, &usage)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return verdict{Code: killed}
+		case l.Memory > 0 && int64(usage.Maxrss)<<10 > l.Memory:
+			return verdict{Code: killed, Reason: Memory}
+		case ended == pid && status.Signaled():
+			return verdict{Code: 128 + int(status.Signal())}
+		case ended == pid:
+			return verdict{Code: status.ExitStatus()}
+		}
+	}
+}
