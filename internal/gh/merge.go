@@ -1,0 +1,50 @@
+package gh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/google/go-github/v66/github"
+	"github.com/shurcooL/githubv4"
+)
+
+// Merge merges a pull request if its head is still sha, and returns the merge
+// commit. The method is "merge", "squash" or "rebase"; an empty title or message
+// is left to the repository's settings.
+//
+// A newer head is [ErrHeadMoved], and a base that moved just then is
+// [ErrNotYet]. Any other [*Refused] gives the unmet rule in GitHub's words.
+func (r *Repo) Merge(ctx context.Context, number int, sha, method, title, message string) (string, error) {
+	var result *github.PullRequestMergeResult
+	err := r.do(ctx, fmt.Sprintf("merging pull request #%d", number), func(n fullName) (err error) {
+		if sha == "" {
+			return errNoHead
+		}
+		result, _, err = r.rest.PullRequests.Merge(ctx, n.owner, n.repo, number, message, &github.PullRequestOptions{
+			SHA: sha, MergeMethod: method, CommitTitle: title,
+		})
+		switch {
+		case refusedWith(err, http.StatusConflict, ""):
+			return recast(err, ErrHeadMoved)
+		case refusedWith(err, http.StatusMethodNotAllowed, "base branch was modified"):
+			return recast(err, ErrNotYet)
+		}
+		return err
+	})
+	return result.GetSHA(), err
+}
+
+// errNoHead guards against a merge that GitHub would make at any commit.
+var errNoHead = errors.New("no head commit was given")
+
+// Enqueue puts the pull request with this [PullRef.NodeID] in the merge queue,
+// if its head is still sha.
+func (r *Repo) Enqueue(ctx context.Context, nodeID, sha string) error {
+	return mutate[struct {
+		EnqueuePullRequest struct{ MergeQueueEntry struct{ ID string } } `graphql:"enqueuePullRequest(input: $input)"`
+	}](ctx, r, "adding a pull request to the merge queue", githubv4.EnqueuePullRequestInput{
+		PullRequestID: nodeID, ExpectedHeadOid: new(githubv4.GitObjectID(sha)),
+	})
+}
