@@ -19,6 +19,7 @@ import (
 // cli lists the commands. Each has a file of its own, and a Run method that
 // may ask for a context.Context and a *console.
 type cli struct {
+	Backlog backlogCmd `cmd:"" help:"Show the tasks of a backlog file, and which is next."`
 	Version versionCmd `cmd:"" help:"Print Ralph's version."`
 }
 

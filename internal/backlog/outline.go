@@ -104,6 +104,9 @@ func (o *outline) readItem(n *ast.ListItem, parent *item) *item {
 	}
 	it.box = it.words.from + 1
 	it.words.from = it.words.to - len(strings.TrimSpace(o.slice(it.words)[len("[ ]"):]))
+	if oneLine(o.slice(it.words)) == "" {
+		return parent // a template's blank, which must not hide the boxes under it
+	}
 	return it
 }
 

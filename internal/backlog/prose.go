@@ -7,12 +7,13 @@ import (
 	"github.com/yuin/goldmark/ast"
 )
 
-// prose returns the text without the given items, its comments, an issue form's
-// boxes, and the headings that this leaves with nothing under them.
+// prose returns the text without the given items, its comments, the boxes that
+// say nothing about the work, and the headings left with nothing under them.
 func (o *outline) prose(without []*item) string {
 	cuts := map[ast.Node][]span{}
 	for _, it := range o.items {
-		if it.box != 0 && it.use == asForm {
+		words := oneLine(o.slice(it.words))
+		if it.box != 0 && (it.use == asForm || words == "" || struck.MatchString(words)) {
 			without = append(without, it)
 		}
 	}
