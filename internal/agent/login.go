@@ -1,0 +1,111 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"ralph/internal/config"
+	"ralph/internal/proxy"
+)
+
+// login is how a CLI reaches its provider when the proxy cannot do it for it.
+type login struct {
+	// file, under the home folder, or else variable holds the credential.
+	file, variable string
+	// renews is set if the CLI replaces the file's tokens as it uses them.
+	renews bool
+	// hosts are opened to the sandbox for the turn.
+	hosts []string
+	// how tells a person how to log in.
+	how string
+}
+
+// HasLogin reports whether a kind's CLI has a stored login that `login: true`
+// could use. A login in the system's keychain is of no use in a sandbox.
+func HasLogin(kind config.AgentKind, getenv func(string) string) bool {
+	cli := adapters[kind]
+	if cli == nil {
+		return false
+	}
+	l := cli.traits().login
+	if l.variable != "" {
+		return getenv(l.variable) != ""
+	}
+	info, err := os.Stat(l.path(getenv))
+	return err == nil && info.Size() > 0
+}
+
+func (l login) path(getenv func(string) string) string {
+	if l.file == "" || getenv("HOME") == "" {
+		return ""
+	}
+	return filepath.Join(getenv("HOME"), l.file)
+}
+
+// loan is a login's copy in a sandbox's home. A copy works where a mount would
+// not: the sandbox's user cannot read the original, and CLIs replace the file whole.
+type loan struct {
+	login
+	source, home string
+	original     []byte
+	secrets      []string
+}
+
+var tokenLike = regexp.MustCompile(`[\w./+=~-]{32,}`)
+
+func lend(l login, getenv func(string) string, home string) (*loan, error) {
+	lent := &loan{login: l, source: l.path(getenv), home: home}
+	var err error
+	if lent.original, err = os.ReadFile(lent.source); err == nil {
+		err = proxy.WriteHome(home, map[string]string{l.file: string(lent.original)})
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) { // the key is then in a variable
+		return nil, fmt.Errorf("lending the agent its login: %w", err)
+	}
+	lent.secrets = tokenLike.FindAllString(string(lent.original)+" "+getenv(l.variable), -1)
+	return lent, nil
+}
+
+func (l *loan) mask(text string) string {
+	for _, secret := range l.secrets {
+		text = strings.ReplaceAll(text, secret, "***")
+	}
+	return text
+}
+
+// takeBack removes the copy before the gate runs. It keeps renewed tokens, since
+// the old ones no longer work, unless the original has changed meanwhile.
+func (l *loan) takeBack() error {
+	if l.original == nil {
+		return nil
+	}
+	renewed, _, _ := readUntrusted(l.home, l.file)
+	err := proxy.WriteHome(l.home, map[string]string{l.file: ""})
+	current, _ := os.ReadFile(l.source)
+	if l.renews && !bytes.Equal(renewed, l.original) && bytes.Equal(current, l.original) && sameShape(l.original, renewed) {
+		next := l.source + ".ralph"
+		if err = os.WriteFile(next, renewed, 0o600); err == nil {
+			err = os.Rename(next, l.source)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("taking back the agent's login: %w", err)
+	}
+	return nil
+}
+
+// sameShape reports whether two JSON values have the same fields throughout, so
+// that an agent cannot add a setting to a file that the host's own CLI reads.
+func sameShape(a, b json.RawMessage) bool {
+	var x, y map[string]json.RawMessage
+	_, _ = json.Unmarshal(a, &x), json.Unmarshal(b, &y) // any other value has no fields
+	return json.Valid(b) && maps.EqualFunc(x, y, sameShape)
+}
