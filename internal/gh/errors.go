@@ -80,10 +80,11 @@ func (r *Refused) says(words string) bool {
 }
 
 // refusedWith reports whether err is a refusal with this status whose reason
-// has the lower-case words in it.
+// has the lower-case words in it. A refusal to sign in never matches, since its
+// status is not the route's.
 func refusedWith(err error, status int, words string) bool {
 	r, ok := errors.AsType[*Refused](err)
-	return ok && r.Status == status && r.says(words)
+	return ok && r.Status == status && r.says(words) && !errors.Is(r, ErrUninstalled)
 }
 
 // recast gives a refusal the kind that its status means on one route.

@@ -12,7 +12,8 @@ const entryOverhead = 256
 // run from a hundred bytes to megabytes.
 type lru[K comparable, V any] struct {
 	mu      sync.Mutex
-	room    int
+	limit   int
+	used    int
 	entries map[K]*list.Element
 	order   list.List // the most recently used first
 }
@@ -23,8 +24,8 @@ type lruEntry[K comparable, V any] struct {
 	size  int
 }
 
-func newLRU[K comparable, V any](room int) *lru[K, V] {
-	return &lru[K, V]{room: room, entries: map[K]*list.Element{}}
+func newLRU[K comparable, V any](limit int) *lru[K, V] {
+	return &lru[K, V]{limit: limit, entries: map[K]*list.Element{}}
 }
 
 func (c *lru[K, V]) get(key K) (value V, ok bool) {
@@ -44,10 +45,12 @@ func (c *lru[K, V]) put(key K, value V, size int) {
 	if e, ok := c.entries[key]; ok {
 		c.remove(e)
 	}
-	size += entryOverhead
+	if size += entryOverhead; size > c.limit {
+		return
+	}
 	c.entries[key] = c.order.PushFront(lruEntry[K, V]{key, value, size})
-	c.room -= size
-	for c.room < 0 {
+	c.used += size
+	for c.used > c.limit {
 		c.remove(c.order.Back())
 	}
 }
@@ -55,5 +58,5 @@ func (c *lru[K, V]) put(key K, value V, size int) {
 func (c *lru[K, V]) remove(e *list.Element) {
 	entry := c.order.Remove(e).(lruEntry[K, V])
 	delete(c.entries, entry.key)
-	c.room += entry.size
+	c.used -= entry.size
 }
