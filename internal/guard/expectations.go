@@ -1,0 +1,114 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"ralph/internal/gate"
+	"ralph/internal/guard/suite"
+	"ralph/internal/iteration"
+)
+
+const (
+	maxShownLines = 60
+	maxShownLine  = 200
+)
+
+// changesSupport reports whether the file is a fixture, or a file of tests in
+// which something other than a test or an import changed.
+func (f file) changesSupport() bool {
+	return f.kind == suite.Fixture || f.kind == suite.Tests && f.before.source.Support != f.after.source.Support
+}
+
+// expectations returns the lines of existing tests that the change had to
+// alter, which it did if the tests as they were fail on the new code. It
+// objects where a test that failed there was mended by deleting checks from it.
+func (w *weighing) expectations(ctx context.Context) (lines string, dropped []iteration.Objection, err error) {
+	var altered, inline []descent
+	for _, d := range w.lineage.descents {
+		switch {
+		case len(d.heirs) == 0 || d.unchanged():
+		case suite.KindOf(d.old.path) == suite.Tests:
+			altered = append(altered, d)
+		case share(d.old.Substance, d.heirs[0].Substance) < 1:
+			inline = append(inline, d) // it cannot be tried apart from its code
+		}
+	}
+	support := slices.DeleteFunc(slices.Clone(w.files), func(f file) bool { return !f.before.exists || !f.changesSupport() })
+	if len(altered)+len(support) == 0 {
+		return show(inline, nil), nil, nil
+	}
+	old, err := w.try(ctx, w.paths(suite.Code, suite.Docs, suite.Vendored))
+	if err != nil || old.Passed || old.Fault == gate.Uncovered {
+		return show(inline, nil), nil, err
+	}
+	failed := map[string]bool{}
+	for _, t := range old.Ran {
+		failed[t.Name] = failed[t.Name] || t.Failed
+	}
+	var culprits []descent
+	for _, d := range altered {
+		if failed[d.old.Name] {
+			culprits = append(culprits, d)
+			if d.onlyLostChecks(w.lineage.substance) {
+				dropped = append(dropped, objectToTest(d.old, "fails as it was, and passes because checks were deleted from it"))
+			}
+		}
+	}
+	if len(culprits) == 0 || old.Fault != gate.CheckFailed {
+		culprits = altered
+	}
+	// A file of tests is shown whole only if its support may be the cause.
+	support = slices.DeleteFunc(support, func(f file) bool {
+		return f.kind == suite.Tests && len(culprits) >= max(1, len(old.Failing)) && slices.ContainsFunc(culprits, func(d descent) bool { return failed[d.old.Name] })
+	})
+	return show(append(culprits, inline...), support), dropped, nil
+}
+
+// onlyLostChecks reports whether a test's heir is the test with parts left out,
+// checks among them, that did not move to another test.
+func (d descent) onlyLostChecks(elsewhere suite.Set) bool {
+	heir := d.heirs[0]
+	return !d.shared && heir.Checks < d.old.Checks && len(without(heir.Code, d.old.Code)) == 0 && share(d.old.Substance, elsewhere) < 1
+}
+
+// show renders changed lines as a diff with a heading for each test or file.
+func show(tests []descent, files []file) string {
+	var lines []string
+	for _, d := range tests {
+		if slices.ContainsFunc(files, func(f file) bool { return f.path == d.old.path }) {
+			continue
+		}
+		var after strings.Builder
+		for _, heir := range d.heirs {
+			after.WriteString(heir.Source)
+		}
+		lines = append(lines, fmt.Sprintf("@@ %s: %s", d.old.path, d.old.Name))
+		lines = append(lines, changedLines(d.old.Source, after.String())...)
+	}
+	for _, f := range files {
+		if f.before.isText() && f.after.isText() {
+			lines = append(append(lines, "@@ "+f.path), changedLines(string(f.before.content), string(f.after.content))...)
+		} else {
+			lines = append(lines, "@@ "+f.path+" (binary)")
+		}
+	}
+	if more := len(lines) - maxShownLines; more > 0 {
+		lines = append(lines[:maxShownLines], fmt.Sprintf("@@ and %d more lines", more))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func changedLines(before, after string) (lines []string) {
+	_, hunks, _ := strings.Cut(string(diff.Diff("a", []byte(mask(before)), "b", []byte(mask(after)))), "\n@@")
+	for line := range strings.SplitSeq(hunks, "\n") {
+		if strings.HasPrefix(line, "+") || strings.HasPrefix(line, "-") {
+			lines = append(lines, strings.ToValidUTF8(line[:min(len(line), maxShownLine)], ""))
+		}
+	}
+	return lines
+}
