@@ -112,9 +112,9 @@ type WarningKind string
 
 // The kinds of warning.
 const (
-	NearMiss   WarningKind = "near_miss"   // a line that was probably meant as a task
-	NoTasks    WarningKind = "no_tasks"    // which never means finished
-	BrokenLink WarningKind = "broken_link" // a task's own file cannot be read
+	NearMiss WarningKind = "near_miss" // a line that was probably meant as a task
+	NoTasks  WarningKind = "no_tasks"  // which never means finished
+	Unread   WarningKind = "unread"    // a linked file or a priority, which the run does without
 )
 
 func (w Warning) String() string {

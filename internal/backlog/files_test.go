@@ -43,7 +43,7 @@ func TestLoadChecklist(t *testing.T) {
 	equal(t, "goal", b.Goal, "# Shop\n\nSell things.")
 	equal(t, "criteria", b.Criteria, []iteration.Criterion{{ID: "c1", Text: "`make` succeeds", Command: "make"}})
 	equal(t, "details", []string{b.Tasks[0].Detail, b.Tasks[2].Detail}, []string{"Use cookies.", ""})
-	equal(t, "warnings", b.Warnings, []Warning{{BrokenLink, 2, "t2 links to a file that cannot be read: file does not exist"}})
+	equal(t, "warnings", b.Warnings, []Warning{{Unread, 2, "t2 links to a file that cannot be read: file does not exist"}})
 }
 
 func TestRecordSpecKit(t *testing.T) {

@@ -158,7 +158,7 @@ func (b *Backlog) loadLinks(fsys fs.FS, file string) {
 		}
 		s, err := read(fsys, target)
 		if err != nil {
-			b.Warnings = append(b.Warnings, Warning{BrokenLink, b.places[t.Key].line, fmt.Sprintf("%s links to a file that cannot be read: %v", t.ID, err)})
+			b.Warnings = append(b.Warnings, Warning{Unread, b.places[t.Key].line, fmt.Sprintf("%s links to a file that cannot be read: %v", t.ID, err)})
 			continue
 		}
 		text := s.text

@@ -16,18 +16,20 @@ var (
 	// notBox is a link, a link's definition, or a type such as []string.
 	notBox    = regexp.MustCompile(`^[^\]]*(?:\][(\[:]|\[\][a-z*])`)
 	listedBox = regexp.MustCompile(`^(?:[-*+]|\d+[.)])[ \t]+\[[ xX]\][ \t]`)
+	// invisible is what pasting brings: colour codes and characters of no width.
+	invisible = regexp.MustCompile(`\x1b\[[\d;]*m|\p{Cf}`)
 )
 
 // findNearMisses looks in a paragraph for lines that were meant as boxes.
 func (o *outline) findNearMisses(n ast.Node) {
 	opensItem := isParagraph(n) && n.Parent().Kind() == ast.KindListItem && n.PreviousSibling() == nil
 	o.eachLine(n, func(i, at int, line string) {
-		switch {
+		switch bare := invisible.ReplaceAllString(line, ""); {
 		case i == 0 && opensItem && boxMarker.MatchString(line):
 		case listedBox.MatchString(line):
 			o.nearMiss(at, line, "put an empty line above it, and indent it like its neighbours")
-		case almostBox.MatchString(line) && !notBox.MatchString(line):
-			o.nearMiss(at, line, `start it with "- [ ] " or "- [x] "`)
+		case almostBox.MatchString(bare) && !notBox.MatchString(bare):
+			o.nearMiss(at, line, `start it with "- [ ] " or "- [x] ", typed with plain spaces`)
 		}
 	})
 }

@@ -226,6 +226,7 @@ func TestIssue(t *testing.T) {
 func TestNearMisses(t *testing.T) {
 	for text, line := range map[string]int{
 		"- [ x] b": 3, "- [x ] b": 3, "- [✓] b": 3, "- [\u00a0] b": 3, "[ ] b": 3, "• [ ] b": 3, "1.[ ] b": 3,
+		"\x1b[32m- [ ] b": 3, "\u200b- [ ] b": 3,
 		"Then:\n2. [ ] b": 4, "<details>\n- [ ] b": 4,
 		"- [P] a label": 0, "- []string is nil": 0, "- [x]: https://example.com": 0, "> - [] quoted": 0,
 		"## Optional\n- [] b": 0, "<div>\n<!--\n- [ ] b\n-->": 0,
@@ -310,6 +311,12 @@ func TestNext(t *testing.T) {
 	}
 	equal(t, "batches", batches, []string{"T001 T003", "T004 T005", "T006", "T007", "T008", "T009 T010 T011 T012 T013", "R001"})
 	equal(t, "a checklist's batch", ids(parse(t, Issue, "- [ ] E501 must go\n- [ ] b\n").Next(5)), "t1")
+}
+
+func TestUnknownPriority(t *testing.T) {
+	b := parse(t, "prd.json", `[{"title": "a", "priority": "n/a"}, {"title": "b", "priority": "P9"}]`)
+	equal(t, "next", ids(b.Next(1)), "t2")
+	equal(t, "warnings", len(b.Warnings), 1)
 }
 
 func TestFind(t *testing.T) {

@@ -110,6 +110,10 @@ func (p *prd) addStory(i int, story *value) error {
 		}
 	}
 	at := place{line: line, rank: rank(story.text("priority")), needs: story.get(needsNames...).texts("id")}
+	if priority := story.text("priority"); priority != "" && math.IsInf(at.rank, 1) {
+		p.Warnings = append(p.Warnings, Warning{Unread, line,
+			fmt.Sprintf("%s comes last, because its priority %.20q is no number and not high, medium or low", task.ID, priority)})
+	}
 	var err error
 	if task.Done, at.tick, err = p.state(story); err != nil {
 		return err
