@@ -35,7 +35,7 @@ install_debian_packages() {
   done
   ((${#missing[@]})) || return 0
   as_root apt-get update -qq
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # once NAME WANTED COMMAND... runs the command on a new folder $cache/NAME, unless

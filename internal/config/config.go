@@ -22,6 +22,8 @@
 // go generate ./internal/config.
 package config
 
+//go:generate go run ./reference
+
 import "time"
 
 // Defaults returns the settings that hold when no file says otherwise.

@@ -18,7 +18,8 @@ type Env struct {
 	WebhookSecret string `env:"RALPH_WEBHOOK_SECRET"`
 	// GitHubURL is the address of a GitHub Enterprise Server. Empty means github.com.
 	GitHubURL string `env:"RALPH_GITHUB_URL"`
-	// DataDir holds the SQLite database, mirrors, caches and workdirs.
+	// DataDir holds the SQLite database, mirrors, caches and workdirs. By default
+	// it follows XDG_STATE_HOME.
 	DataDir string `env:"RALPH_DATA_DIR"`
 	// DatabaseURL names a PostgreSQL database to use in place of SQLite.
 	DatabaseURL string `env:"RALPH_DATABASE_URL"`

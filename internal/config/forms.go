@@ -57,10 +57,11 @@ var forms = map[string]form{
 	},
 	"name":      {what: "an agent's name", remedy: "use letters, digits, dots, - and _", fits: matches(`[\pL\pN][\pL\pN._-]*`)},
 	"model":     {what: "a model's name", remedy: "write it on one line, with no leading -", fits: matches(`[^-\pC][^\pC]*`)},
-	"word":      {what: "an image's name", remedy: "write it as podman pull takes it", fits: matches(`\w[\w./:@-]*`)},
+	"image":     {what: "an image's name", remedy: "write it as podman pull takes it", fits: matches(`\w[\w./:@-]*`)},
 	"scope":     {what: "a commit's scope", remedy: "write one word, with no brackets", fits: matches(`[^\s():]+`)},
-	"login":     {what: "a GitHub login", remedy: "write it with no @, such as octocat or helper[bot]", fits: matches(`\w[\w-]*(\[bot\])?`)},
+	"login":     {what: "a GitHub login", remedy: "write it with no @, such as octocat or helper[bot]", fits: isLogin},
 	"reviewer":  {what: "a login or a team", remedy: "write octocat or org/team, with no @", fits: matches(`\w[\w-]*(\[bot\]|/[\w.-]+)?`)},
+	"review-by": {what: "a reviewer", remedy: "write agent, none, or a GitHub login with no @", fits: isReviewBy},
 	"path":      {what: "a path inside the repository", remedy: "write it from the repository's root, such as .github/Containerfile", fits: filepath.IsLocal},
 	"glob":      {what: "a pattern for paths", remedy: "write it from the repository's root with forward slashes, such as migrations/**", fits: isGlob},
 	"absolute":  {what: "an absolute path", remedy: "start it with /, since ~ and variables are not expanded", fits: path.IsAbs},
@@ -79,6 +80,17 @@ var forms = map[string]form{
 
 func matches(pattern string) func(string) bool {
 	return regexp.MustCompile(`^(?:` + pattern + `)$`).MatchString
+}
+
+var (
+	isLogin  = matches(`\w[\w-]*(\[bot\])?`)
+	isSwitch = matches(`(?i:agents?|none|true|false|on|off|yes|no)`)
+)
+
+// isReviewBy keeps a try at one of the two keywords from passing for a login,
+// whose owner would be asked for a review.
+func isReviewBy(text string) bool {
+	return text == ReviewByAgent || text == ReviewByNone || isLogin(text) && !isSwitch(text)
 }
 
 // notInRef is what git check-ref-format refuses, and a leading dash.

@@ -99,7 +99,7 @@ func (d *decoder) checkPauses(timing Timing) {
 func (d *decoder) checkChoices(s Server) {
 	var known []string
 	for _, agent := range s.Agents {
-		if agent.Name != "" {
+		if agent.Name != "" && !slices.Contains(known, agent.Name) {
 			known = append(known, agent.Name)
 		}
 	}

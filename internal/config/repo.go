@@ -17,7 +17,7 @@ type Repo struct {
 	// Roles chooses an agent, a model or extra instructions for each role.
 	Roles Roles `yaml:"roles" json:"roles"`
 	// Image is the container image for the podman sandbox.
-	Image string `yaml:"image" json:"image" form:"word"`
+	Image string `yaml:"image" json:"image" form:"image"`
 	// Containerfile is a path on the base branch, built when there is no image.
 	Containerfile string `yaml:"containerfile" json:"containerfile" form:"path"`
 	// Setup lists shell commands that prepare a workdir.
@@ -66,7 +66,7 @@ type Role struct {
 // Review says who reviews Ralph's work before a person does.
 type Review struct {
 	// By is agent, none, or the login of a GitHub reviewer to request.
-	By string `yaml:"by" json:"by" required:"true" form:"login"`
+	By string `yaml:"by" json:"by" required:"true" form:"review-by"`
 	// When is end, or each for a review after every task.
 	When ReviewTime `yaml:"when" json:"when" required:"true"`
 	// MaxRounds bounds the rounds of findings from models and bots.

@@ -4,21 +4,23 @@ package config
 type Server struct {
 	Repo `yaml:",inline"`
 
-	// Sandbox is bwrap, podman or none.
+	// Sandbox is bwrap, podman or none. podman also works with Docker's command line.
 	Sandbox SandboxKind `yaml:"sandbox" json:"sandbox" required:"true"`
 	// Mounts are more host paths to show, read-only, in the sandbox.
 	Mounts []string `yaml:"mounts" json:"mounts" form:"absolute"`
 	// Allow lists hosts that the sandbox may reach, beside the package
 	// registries that the host's own tools report.
 	Allow []string `yaml:"allow" json:"allow" form:"host"`
-	// Agents are tried in this order.
+	// Agents are tried in this order. With none, Ralph looks for known CLIs on PATH.
 	Agents []Agent `yaml:"agents" json:"agents"`
-	// Prices gives each model's price, by name. A * matches any text.
+	// Prices gives each model's price in dollars per million tokens, by name. A *
+	// matches any text, and the closest match holds.
 	Prices map[string]Price `yaml:"prices" json:"prices"`
 	// Accounts limits the users and organisations that Ralph works for. Empty
 	// means every account that installs the App.
 	Accounts []string `yaml:"accounts" json:"accounts" form:"login"`
-	// Repositories gives what a repository's setup and gate need, by owner/name.
+	// Repositories gives what a repository's setup and gate need, by owner/name
+	// or owner/*. The closest match holds.
 	Repositories map[string]Provision `yaml:"repositories" json:"repositories" keys:"repository"`
 
 	Daily       Daily       `yaml:"daily" json:"daily"`
@@ -62,9 +64,13 @@ type Agent struct {
 
 // Price is in dollars per million tokens.
 type Price struct {
-	Input      float64 `yaml:"input" json:"input"`
-	Output     float64 `yaml:"output" json:"output"`
-	CacheRead  float64 `yaml:"cache_read" json:"cache_read"`
+	// Input is the price of input that the provider had not cached.
+	Input float64 `yaml:"input" json:"input"`
+	// Output is the price of output, reasoning included.
+	Output float64 `yaml:"output" json:"output"`
+	// CacheRead is the price of input read from the provider's cache.
+	CacheRead float64 `yaml:"cache_read" json:"cache_read"`
+	// CacheWrite is the price of input written to the provider's cache.
 	CacheWrite float64 `yaml:"cache_write" json:"cache_write"`
 }
 
@@ -100,8 +106,10 @@ type Registry struct {
 
 // Daily is each installation's budget for a day, counted in UTC. 0 is none.
 type Daily struct {
-	USD    float64 `yaml:"usd" json:"usd"`
-	Tokens int64   `yaml:"tokens" json:"tokens"`
+	// USD is the budget in dollars.
+	USD float64 `yaml:"usd" json:"usd"`
+	// Tokens is the budget in tokens.
+	Tokens int64 `yaml:"tokens" json:"tokens"`
 }
 
 // Caps bound what one iteration may take from the host.
@@ -168,7 +176,7 @@ type Timing struct {
 	PauseMargin Duration `yaml:"pause_margin" json:"pause_margin"`
 	// PauseMin is the shortest pause for a provider's limit.
 	PauseMin Duration `yaml:"pause_min" json:"pause_min"`
-	// PauseMax is the longest.
+	// PauseMax is the longest pause for a provider's limit.
 	PauseMax Duration `yaml:"pause_max" json:"pause_max" positive:"true"`
 	// PauseUnknown is the pause when the provider names no reset time.
 	PauseUnknown Duration `yaml:"pause_unknown" json:"pause_unknown"`
