@@ -24,8 +24,12 @@ var layers = [][]string{
 	{"runner"},
 }
 
-// testOnly packages may import anything, and only tests and each other import them.
-var testOnly = []string{"internal/need", "internal/contract", "internal/modelsim"}
+// forTests reports whether only tests, and other such packages, may import a
+// package. It may itself import anything. As in net/http/httptest, a name can say so.
+func forTests(pkg string) bool {
+	return pkg == "testing" || within(pkg, "internal/need", "internal/contract", "internal/modelsim") ||
+		within(pkg, "internal") && strings.HasSuffix(pkg, "test")
+}
 
 // gitHub is every way to talk to GitHub.
 var gitHub = []string{
@@ -41,7 +45,7 @@ func TestImportsPointDown(t *testing.T) {
 		return len(layers)
 	}
 	for pkg, imported := range load(t).imports {
-		if !within(pkg, testOnly...) && depth(imported) < depth(pkg) {
+		if !forTests(pkg) && depth(imported) < depth(pkg) {
 			t.Errorf("%s imports %s, which is in a layer above it", pkg, imported)
 		}
 	}
@@ -49,16 +53,15 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestOnlyTestsImportTestPackages(t *testing.T) {
 	for pkg, imported := range load(t).imports {
-		if !within(pkg, testOnly...) && (within(imported, testOnly...) || imported == "testing") {
+		if !forTests(pkg) && forTests(imported) {
 			t.Errorf("%s imports %s, which is for tests", pkg, imported)
 		}
 	}
 }
 
 func TestOnlyTheDemoImportsTheSimulator(t *testing.T) {
-	allowed := append([]string{"cmd/ghsim", "internal/demo", "internal/ghsim"}, testOnly...)
 	for pkg, imported := range load(t).imports {
-		if within(imported, "internal/ghsim") && !within(pkg, allowed...) {
+		if within(imported, "internal/ghsim") && !within(pkg, "cmd/ghsim", "internal/demo", "internal/ghsim") && !forTests(pkg) {
 			t.Errorf("%s imports the simulator", pkg)
 		}
 	}
