@@ -20,6 +20,7 @@ import (
 // may ask for a context.Context and a *console.
 type cli struct {
 	Backlog backlogCmd `cmd:"" help:"Show the tasks of a backlog file, and which is next."`
+	Init    initCmd    `cmd:"" help:"Detect the project and write .github/ralph.yml. Nothing is overwritten."`
 	Version versionCmd `cmd:"" help:"Print Ralph's version."`
 }
 

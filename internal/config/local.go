@@ -49,19 +49,10 @@ func UserFile(getenv func(string) string) string {
 // one, directly or behind a link or a submodule, and nothing tells it reliably
 // from the user's. Their settings for the host belong in [UserFile].
 func (s Server) Local(checkout string, getenv func(string) string, flags Flags) (Server, error) {
-	var layers []File
 	d := newDecoder()
-	for _, name := range []string{RepoPath, LocalPath} {
-		data, err := readFile(filepath.Join(checkout, name))
-		if errors.Is(err, fs.ErrNotExist) {
-			misspelt := strings.TrimSuffix(name, ".yml") + ".yaml"
-			if _, err := os.Stat(filepath.Join(checkout, misspelt)); err == nil {
-				d.report(place{source: misspelt}, "", fault{"Ralph does not read a file of this name", "rename it to " + name})
-			}
-		} else if err != nil {
-			return Server{}, fmt.Errorf("reading the checkout's settings: %w", err)
-		}
-		layers = append(layers, File{name, data})
+	layers, err := d.readCheckout(checkout, RepoPath, LocalPath)
+	if err != nil {
+		return Server{}, err
 	}
 	s.Repo = d.layer(s, layers)
 
@@ -75,6 +66,33 @@ func (s Server) Local(checkout string, getenv func(string) string, flags Flags) 
 		return Server{}, err
 	}
 	return s, nil
+}
+
+// Shared returns the settings that a checkout's [RepoPath] gives everyone.
+func (s Server) Shared(checkout string) (Repo, error) {
+	d := newDecoder()
+	layers, err := d.readCheckout(checkout, RepoPath)
+	if err = cmp.Or(err, d.problems.err()); err != nil {
+		return Repo{}, err
+	}
+	return s.Resolve(layers...)
+}
+
+func (d *decoder) readCheckout(checkout string, names ...string) ([]File, error) {
+	var layers []File
+	for _, name := range names {
+		data, err := readFile(filepath.Join(checkout, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			misspelt := strings.TrimSuffix(name, ".yml") + ".yaml"
+			if _, err := os.Stat(filepath.Join(checkout, misspelt)); err == nil {
+				d.report(place{source: misspelt}, "", fault{"Ralph does not read a file of this name", "rename it to " + name})
+			}
+		} else if err != nil {
+			return nil, fmt.Errorf("reading the checkout's settings: %w", err)
+		}
+		layers = append(layers, File{name, data})
+	}
+	return layers, nil
 }
 
 // override is a value from outside any file.
