@@ -18,7 +18,7 @@ var (
 	mochaTotal   = regexp.MustCompile(`^  \d+ passing \(`)
 	mochaFailure = regexp.MustCompile(`^\s+\d+\) (.+)$`)
 	eslintTotal  = regexp.MustCompile(`^\d+ problems? \(`)
-	sourceFile   = regexp.MustCompile(`^\S+\.[cm]?[jt]sx?$`)
+	sourceFile   = regexp.MustCompile(`^(/.*|\S+)\.[cm]?[jt]sx?$`)
 )
 
 // nodeReading follows the tools of JavaScript.
