@@ -53,7 +53,7 @@ func (c *Change) changedGate(plan gate.Plan) (found []iteration.Objection) {
 	for _, f := range c.files {
 		var changed []string
 		for p := range all {
-			if p.path == f.path && (p.what == wholeScript || !c.onlyListsNewFiles(before.parts[p], after.parts[p])) {
+			if p.path == f.path && before.parts[p] != after.parts[p] && (p.what == wholeScript || !c.onlyListsNewFiles(before.parts[p], after.parts[p])) {
 				changed = append(changed, p.what)
 			}
 		}
