@@ -62,6 +62,7 @@ func Defaults() Server {
 			Poll:         Duration{10 * time.Second},
 			FirstCheck:   Duration{2 * time.Minute},
 			CheckWait:    Duration{time.Hour},
+			Settle:       Duration{5 * time.Second},
 			ReviewWait:   Duration{30 * time.Minute},
 			Retry:        Duration{time.Second},
 			Grace:        Duration{10 * time.Second},

@@ -164,6 +164,9 @@ type Timing struct {
 	FirstCheck Duration `yaml:"first_check" json:"first_check"`
 	// CheckWait is how long a check may take before a person is asked.
 	CheckWait Duration `yaml:"check_wait" json:"check_wait" positive:"true"`
+	// Settle is how long after a push or the end of a draft a merge holds off,
+	// for checks that are slow to show up.
+	Settle Duration `yaml:"settle" json:"settle"`
 	// ReviewWait is how long a requested GitHub reviewer may take.
 	ReviewWait Duration `yaml:"review_wait" json:"review_wait" positive:"true"`
 	// Retry is the first delay after a failure. It doubles each time.

@@ -55,6 +55,10 @@ type Order struct {
 	Base   string `json:"base"`
 	Branch string `json:"branch"`
 	Issue  int    `json:"issue,omitempty"`
+	// BaseHead and Head are where the loop saw the two branches, and so what it
+	// takes the verdict of a review or a chore to be about.
+	BaseHead string `json:"base_head,omitempty"`
+	Head     string `json:"head,omitempty"`
 
 	Title string `json:"title"`
 	Goal  string `json:"goal"`
@@ -68,6 +72,8 @@ type Order struct {
 	// of the last review. A finding from [Conflict] makes the work a merge.
 	Tasks    []Task    `json:"tasks,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
+	// Discover is how many discovered tasks may still be appended to File.
+	Discover int `json:"discover,omitempty"`
 	// Trouble is why the breaker opened, for [Replan].
 	Trouble string `json:"trouble,omitempty"`
 	// Carry is the id of the attempt whose change this one starts from, or 0.
@@ -118,14 +124,13 @@ type Source string
 
 // The sources of findings.
 const (
-	Thread    Source = "thread"    // an unresolved review thread
-	Summary   Source = "review"    // the body of a GitHub review
-	Request   Source = "request"   // /ralph fix
-	Check     Source = "check"     // a red check or status
-	Conflict  Source = "conflict"  // with the base branch
-	Reviewer  Source = "reviewer"  // Ralph's own
-	Unmet     Source = "criterion" // an exit criterion
-	RedOnBase Source = "base"      // a gate that a writer asked Ralph to mend
+	Thread   Source = "thread"    // an unresolved review thread
+	Summary  Source = "review"    // the body of a GitHub review
+	Request  Source = "request"   // /ralph fix
+	Check    Source = "check"     // a red check or status
+	Conflict Source = "conflict"  // with the base branch
+	Reviewer Source = "reviewer"  // Ralph's own
+	Unmet    Source = "criterion" // an exit criterion
 )
 
 // Finding is something wrong that must be dealt with before the next task.

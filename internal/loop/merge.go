@@ -1,0 +1,170 @@
+package loop
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ralph/internal/config"
+	"ralph/internal/iteration"
+)
+
+// MergeQuestion returns the question of the merge, and whether it may be
+// approved yet: as soon as no task or finding is left.
+func (s *Snapshot) MergeQuestion() (Question, bool) {
+	l := s.Ledger
+	q := Question{Topic: AboutMerge, Subject: s.Head, Reason: "Merge at " + short(s.Head) + "."}
+	return q, s.Head != "" && s.Config.Merge.When != config.MergeNever &&
+		s.ended() == nil && s.Obstacle == nil && l.Held == nil && l.Amendment == nil &&
+		len(s.nextTasks())+len(s.carried())+len(l.findings(Open))+len(l.findings(Answered)) == 0
+}
+
+func (s *Snapshot) noCIQuestion() Question {
+	return Question{
+		Topic: AboutNoCI, Subject: s.Head,
+		Reason: fmt.Sprintf("Not merged: no CI ran on %s within %s, so only Ralph's own gate has checked it.", short(s.Head), s.Timing.FirstCheck),
+	}
+}
+
+// mergeWanted reports whether the merge has the approval that its mode needs.
+func (s *Snapshot) mergeWanted() bool {
+	switch q, _ := s.MergeQuestion(); {
+	case s.Config.Merge.When == config.MergeNever:
+		return false
+	case len(s.Pull.Checks) == 0:
+		return s.Ledger.Approved(s.noCIQuestion())
+	default:
+		return s.Ledger.Approved(q) || s.Ledger.Approved(s.noCIQuestion()) ||
+			s.Config.Merge.When == config.MergeClean && s.blemish() == ""
+	}
+}
+
+// blemish says what keeps the run from merging unasked. It is empty if nothing does.
+func (s *Snapshot) blemish() string {
+	l := s.Ledger
+	if l.Review.Head != s.Head || !l.Review.Clean {
+		return "there is no clean review of the head"
+	}
+	for _, r := range l.Tasks {
+		if g := r.Evidence.Grade; !r.Task.Human && g != iteration.Proved && g != iteration.Gated {
+			return fmt.Sprintf("“%s” was not verified", r.Task.Title)
+		}
+	}
+	for _, c := range l.Commits {
+		if c.Evidence.Expectations != "" {
+			return short(c.SHA) + " changed what an existing test expects"
+		}
+	}
+	for _, c := range s.Backlog.Criteria {
+		if l.Verdict(c).Verdict != iteration.Met {
+			return fmt.Sprintf("the exit criterion “%s” was not verified", c.Text)
+		}
+	}
+	return ""
+}
+
+// baseWanted reports whether the branch should keep up with the base. Once a
+// run is ready it does so only when asked, since a busy base moves all day.
+func (s *Snapshot) baseWanted() bool {
+	return s.Ledger.ReadyAt != s.Head || s.Ledger.Refresh || s.mergeWanted()
+}
+
+// sightConflict makes a finding of a base that git cannot merge alone.
+func (s *Snapshot) sightConflict() {
+	l := s.Ledger
+	if s.Pull == nil || !s.Pull.Open || s.Busy {
+		return
+	}
+	var body string
+	switch {
+	case l.Updated.Head == s.Head && l.Updated.Fault != "":
+		body = "The branch cannot take in " + s.Base + " as it is. " + l.Updated.Fault
+	case s.Pull.Mergeable == MergeConflict && s.baseWanted() && !s.upToDate():
+		body = "The branch conflicts with " + s.Base + "."
+	case s.Pull.Mergeable == MergeUnknown:
+		return
+	default:
+		l.Sight(iteration.Conflict, nil)
+		return
+	}
+	l.Refresh, l.ReadyAt = false, ""
+	l.Sight(iteration.Conflict, []Sighting{{Key: s.Head, Finding: iteration.Finding{Body: body}}})
+}
+
+// upToDate reports whether the runner found the base merged already, whatever
+// GitHub's last computation says.
+func (s *Snapshot) upToDate() bool {
+	return s.Ledger.Updated == Update{Head: s.Head, BaseHead: s.BaseHead}
+}
+
+func (s *Snapshot) takeInBase() *Step {
+	if (s.Ledger.Refresh || s.Pull.Behind && s.mergeWanted()) && !s.upToDate() {
+		return s.iterate(iteration.Order{Role: iteration.Update})
+	}
+	return nil
+}
+
+// merge is the last rule: all work is done and no check stands in the way.
+func (s *Snapshot) merge() *Step {
+	p, t := s.Pull, s.Timing
+	settled := p.Since.Add(t.Settle.Duration)
+	var step *Step
+	switch {
+	case !p.Queued.IsZero() && s.Now.Before(p.Queued.Add(t.CheckWait.Duration)):
+		step = rest(Ready, "In the merge queue.")
+		step.Until = p.Queued.Add(t.CheckWait.Duration)
+	case !p.Queued.IsZero():
+		step = s.askAboutRules([]string{"it has been in the merge queue for " + t.CheckWait.String()})
+	case p.Mergeable == MergeUnknown && (s.Ledger.ReadyAt != s.Head || s.mergeWanted()) && s.Now.Before(p.Unknown.Add(t.FirstCheck.Duration)):
+		step = rest(Working, "Waiting for GitHub to say whether the branch can merge.")
+		step.Until = s.Now.Add(t.Retry.Duration)
+	case !s.mergeWanted():
+		step = s.ready()
+	case len(p.Unmet) > 0:
+		step = s.askAboutRules(p.Unmet)
+	case s.Now.Before(settled):
+		step = rest(Working, "The checks are green. Giving any others a moment to show up.")
+		step.Until = settled
+	default:
+		step = &Step{Action: Merge, State: Ready, Reason: "Merging."}
+	}
+	return step
+}
+
+func (s *Snapshot) askAboutRules(unmet []string) *Step {
+	reason := "Not merged yet: " + strings.Join(unmet, "; ") + "."
+	return ask(Question{Topic: AboutRule, Subject: Fingerprint(s.Head, reason), Reason: reason})
+}
+
+func (s *Snapshot) ready() *Step {
+	l := s.Ledger
+	q, _ := s.MergeQuestion()
+	q.Reason = "Every task is finished and the checks are green."
+	if len(s.Pull.Checks) == 0 {
+		q = s.noCIQuestion()
+	}
+	if i := slices.IndexFunc(l.Approvals, func(a Approval) bool {
+		return (a.Topic == AboutMerge || a.Topic == AboutNoCI) && a.Subject != s.Head
+	}); i >= 0 {
+		q.Reason += fmt.Sprintf(" The approval of %s no longer holds, as there is a new commit, %s.", short(l.Approvals[i].Subject), short(s.Head))
+	}
+	if s.Config.Review.By != config.ReviewByNone && (l.Review.Head != s.Head || l.Review.Note != "") {
+		q.Reason += " It was not reviewed: " + cmp.Or(l.Review.Note, "the limit of iterations was reached") + "."
+	}
+	if s.Pull.Mergeable == MergeConflict {
+		q.Reason += " It now conflicts with " + s.Base + ", which Ralph resolves when asked to merge or resume."
+	}
+	switch s.Config.Merge.When {
+	case config.MergeNever:
+		q.Topic = AboutHandover
+	case config.MergeClean:
+		if why := s.blemish(); why != "" {
+			q.Reason += " Ralph does not merge it unasked, because " + why + "."
+		}
+	case config.MergeApproved:
+	}
+	step := ask(q)
+	step.State = Ready
+	return step
+}

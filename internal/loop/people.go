@@ -1,0 +1,71 @@
+package loop
+
+import (
+	"strconv"
+
+	"ralph/internal/iteration"
+)
+
+// maxGuidance bounds the pieces of guidance in a prompt. The newest are kept.
+const maxGuidance = 10
+
+// Stop ends all work until the run is resumed.
+func (l *Ledger) Stop(reason string) { l.Stopped = reason }
+
+// Resume lifts a stop, closes the breaker and renews whichever limit tripped.
+// To a question that was not approved it means "no, try again".
+func (s *Snapshot) Resume(guidance string) {
+	l := s.Ledger
+	l.Guide(guidance)
+	if s.outOfIterations() {
+		l.Renewed.Iterations = l.Iterations
+	}
+	if !s.budget().Covers(l.spent()) {
+		l.Renewed.Spend = l.Spend
+	}
+	l.Stuck, l.Breaker = "", Breaker{}
+	l.forgetFixes()
+	l.Review.Failures, l.Review.Requested = 0, ""
+	l.Refresh = l.ReadyAt != "" && l.ReadyAt == s.Head || s.redOnBase()
+	s.reconsiderChecks()
+
+	// After a stop, a bare resume goes back to the question that stood before.
+	wasStopped := l.Stopped != ""
+	l.Stopped = ""
+	if wasStopped && guidance == "" {
+		return
+	}
+	l.Proposal, l.Held = nil, nil
+	if len(s.nextTasks()) == 0 {
+		l.FollowUps, l.Surplus = append(l.FollowUps, l.Surplus...), nil
+	}
+	if l.Preflight != nil && !l.Preflight.Passed && !l.Preflight.Accepted {
+		l.Preflight = nil
+	}
+	for _, f := range l.findings(Answered) {
+		f.State = Open
+	}
+}
+
+// Guide puts a writer's words into later prompts.
+func (l *Ledger) Guide(guidance string) {
+	if guidance != "" {
+		l.Guidance = append(l.Guidance, guidance)
+		l.Guidance = l.Guidance[max(0, len(l.Guidance)-maxGuidance):]
+	}
+}
+
+// Request adds the finding that a writer asked for.
+func (l *Ledger) Request(text, by string) *Finding {
+	return l.addFinding(Sighting{
+		Key:     strconv.Itoa(len(l.Findings)),
+		Finding: iteration.Finding{Source: iteration.Request, Author: by, Body: text},
+	})
+}
+
+// Skip drops a task, on the record. Its box stays empty.
+func (l *Ledger) Skip(task iteration.Task, by string) {
+	l.Tasks = append(l.Tasks, TaskRecord{Task: brief(task), SkippedBy: by})
+	l.Breaker.Stalls, l.Breaker.Blocked = 0, ""
+	l.Breaker.Errors, l.Breaker.Refused, l.Breaker.Diagnosis = nil, nil, nil
+}
