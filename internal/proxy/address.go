@@ -45,7 +45,7 @@ func (list allowList) reach(address string) reach {
 		switch {
 		case name == host && (only != "" || net.ParseIP(name) != nil):
 			return anywhere
-		case name == host, name == "*", strings.HasPrefix(name, "*.") && strings.HasSuffix(host, name[1:]):
+		case name == host, strings.HasPrefix(name, "*.") && strings.HasSuffix(host, name[1:]):
 			best = public
 		}
 	}

@@ -80,9 +80,6 @@ func (p *Proxy) pointGo(t tools) {
 	for i, r := range p.registries {
 		if r.kind == config.Go {
 			routes = append(routes, fmt.Sprint(p.url, goPrefix, i))
-			if r.scope != "" {
-				t.env["GONOSUMDB"] = strings.Trim(t.env["GONOSUMDB"]+","+r.scope, ",")
-			}
 		}
 	}
 	t.env["GOPROXY"] = strings.Trim(strings.Join(append(routes, t.env["GOPROXY"]), ","), ",")
@@ -94,7 +91,7 @@ func (p *Proxy) pointNPM(t tools) {
 	npmrc := "prefer-offline=true\naudit=false\nfund=false\nupdate-notifier=false\n"
 	for _, r := range p.ofKind(config.NPM) {
 		if r.scope != "" {
-			npmrc += "@" + strings.TrimPrefix(r.scope, "@") + ":"
+			npmrc += r.scope + ":"
 		}
 		npmrc += "registry=" + r.url.String() + "\n"
 		if r.onLoopback() {
@@ -122,7 +119,7 @@ func (p *Proxy) pointPip(t tools) {
 
 func (p *Proxy) pointCargo(t tools) {
 	for _, r := range p.ofKind(config.Cargo) {
-		name := r.scope
+		name := strings.TrimPrefix(r.scope, "@")
 		switch name {
 		case cargoOwn:
 			continue

@@ -145,13 +145,15 @@ func (p *Proxy) listen() (err error) {
 	if err != nil {
 		return err
 	}
-	server := newServer(ctx, p.serve)
-	go func() { _ = server.Serve(l) }()
 	address, release, err := p.box.Reach(p.forward)
-	if p.closers = append(p.closers, func() { cancel(); _ = server.Close() }); err != nil {
+	if err != nil {
+		_ = l.Close()
 		return err
 	}
-	p.url, p.closers = "http://"+address, append(p.closers, cancel, release)
+	p.url = "http://" + address
+	server := newServer(ctx, p.serve)
+	go func() { _ = server.Serve(l) }()
+	p.closers = append(p.closers, release, func() { _ = server.Close() })
 	return nil
 }
 

@@ -28,8 +28,7 @@ const (
 type registry struct {
 	kind config.RegistryKind
 	url  *url.URL // without credentials, and ending in a slash
-	// scope is an npm scope, a cargo registry's name, or a pattern of private Go
-	// modules. Empty marks a tool's main registry.
+	// scope is an npm scope or a cargo registry's name. Empty marks a tool's main registry.
 	scope string
 	// authorization is the header to add, and secret the part of it to mask.
 	authorization, secret string
@@ -47,8 +46,7 @@ func newRegistry(kind config.RegistryKind, raw, scope string) (registry, error) 
 	}
 	u.User, u.RawQuery, u.Fragment = nil, "", ""
 	if !strings.HasSuffix(u.Path, "/") {
-		r.url = u.JoinPath("/")
-		r.url.Path = "/" + strings.TrimPrefix(r.url.Path, "/")
+		u.Path, u.RawPath = u.Path+"/", u.EscapedPath()+"/"
 	}
 	return r, nil
 }
