@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -93,10 +94,10 @@ func (t *transcript) warn(text string) {
 func (t *transcript) succeed() { t.ended, t.failure, t.status = time.Now(), "", 0 }
 
 func (t *transcript) fail(message string, status int) {
-	if t.ended, t.failure, t.status = time.Now(), t.clean(message), status; t.failure == "" {
-		t.failure = "it gave no reason"
+	t.ended, t.failure, t.status = time.Now(), cmp.Or(t.clean(message), "it gave no reason"), status
+	if t.failure != t.notice {
+		t.warn(t.failure)
 	}
-	t.warn(t.failure)
 }
 
 // resume takes back a final event, for a CLI that has gone on working.
