@@ -1,0 +1,75 @@
+package deploy_test
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"ralph/internal/config"
+	"ralph/internal/need"
+)
+
+func TestReleaseSettings(t *testing.T) {
+	// The check wants a repository with a remote on GitHub, which it does not contact.
+	dir := t.TempDir()
+	run(t, dir, "git", "init", "--quiet")
+	run(t, dir, "git", "remote", "add", "origin", "https://github.com/example/ralph.git")
+	write(t, dir, ".goreleaser.yaml", read(t, "../.goreleaser.yaml"))
+	run(t, dir, need.Program(t, "goreleaser"), "check")
+}
+
+// clone returns a clone of the last commit, so that a file that was never added is missed.
+func clone(t *testing.T) string {
+	t.Helper()
+	root, err := filepath.Abs("..")
+	must(t, err)
+	dir := t.TempDir()
+	run(t, dir, "git", "clone", "--quiet", "--depth", "1", "file://"+root, ".")
+	return dir
+}
+
+func TestInstallFromTheDeb(t *testing.T) {
+	need.Slow(t)
+	goreleaser, dpkg := need.Program(t, "goreleaser"), need.Program(t, "dpkg-deb")
+	source, root := clone(t), t.TempDir()
+
+	// Each target takes minutes to compile, so build only the one that can run here.
+	thisMachine := strings.NewReplacer("[linux, darwin]", "[linux]", "[amd64, arm64]", "["+runtime.GOARCH+"]")
+	settings := write(t, t.TempDir(), "goreleaser.yaml", thisMachine.Replace(read(t, filepath.Join(source, ".goreleaser.yaml"))))
+	run(t, source, goreleaser, "release", "--snapshot", "--config", settings)
+	debs, _ := filepath.Glob(filepath.Join(source, "dist", "*.deb"))
+	if len(debs) != 1 {
+		t.Fatalf("want one package, got %v", debs)
+	}
+	run(t, root, dpkg, "--extract", debs[0], ".")
+	must(t, os.RemoveAll(source))
+
+	ralph := filepath.Join(root, "usr/bin/ralph")
+	binary, err := elf.Open(ralph)
+	must(t, err)
+	defer binary.Close()
+	if binary.Section(".interp") != nil {
+		t.Error("the program is not static")
+	}
+	mentions(t, run(t, root, ralph, "version"), "SNAPSHOT")
+	mentions(t, read(t, filepath.Join(root, "usr/lib/systemd/system/ralph.service")), "ExecStart=/usr/bin/ralph ")
+	_, err = config.LoadServer(filepath.Join(root, "etc/ralph/server.yml"))
+	must(t, err)
+	keys, err := os.Stat(filepath.Join(root, "etc/ralph/ralph.env"))
+	must(t, err)
+	same(t, keys.Mode(), 0o600)
+}
+
+func TestInstallFromAClone(t *testing.T) {
+	need.Slow(t)
+	source, bin := clone(t), t.TempDir()
+	t.Setenv("GOBIN", bin)
+	run(t, source, "go", "install", "./cmd/ralph")
+	must(t, os.RemoveAll(source))
+
+	ralph := filepath.Join(bin, "ralph")
+	mentions(t, run(t, bin, ralph, "version"), runtime.GOOS+"/"+runtime.GOARCH)
+}
