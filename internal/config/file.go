@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -42,6 +43,10 @@ func readFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, int64(MaxFileSize)+1))
 }
 
+// pastedSpace matches a no-break space, as copied from a web page, in a line's
+// indentation or just after its key.
+var pastedSpace = regexp.MustCompile(`^[ -]*(\w+: *)?\x{a0}`)
+
 // parse returns the file's one document, or nil if it has none.
 func (f File) parse() (*yaml.Node, *Problem) {
 	if Size(len(f.Data)) > MaxFileSize {
@@ -51,6 +56,9 @@ func (f File) parse() (*yaml.Node, *Problem) {
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return nil, f.problem(i+1, "this is not UTF-8 text", "save the file as UTF-8")
+		}
+		if pastedSpace.Match(line) {
+			return nil, f.problem(i+1, "this line has a no-break space, which YAML does not take for a space", "type its spaces again")
 		}
 	}
 
@@ -110,6 +118,9 @@ func (f File) syntaxProblem(err error, text string) *Problem {
 	line = min(line, len(lines))
 	if strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
 		return f.problem(line, "this line is indented with a tab, which YAML forbids", "indent with spaces")
+	}
+	if strings.HasPrefix(lines[line-1], "```") {
+		return f.problem(line, "this is a Markdown fence, not YAML", "remove the lines of backticks")
 	}
 	return f.problem(line, fmt.Sprintf("this is not valid YAML (%.120s)", load.Message), remedy)
 }

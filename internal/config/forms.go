@@ -43,7 +43,7 @@ var forms = map[string]form{
 	shellForm:    {},
 	argumentForm: {},
 	// GitHub allows 50 characters, and the state's label adds ":waiting".
-	"label": {what: "a usable label", remedy: "use at most 42 characters and no comma", fits: matches(`[^,\pC]{1,42}`)},
+	"label": {what: "a usable label", remedy: "use at most 42 characters and no comma", fits: matches(`[^,\p{Cc}]{1,42}`)},
 	"ref":   {what: "a branch's name", remedy: "write it as git does, such as main or release/2.x", fits: isRef},
 	"branch": {
 		what:   "a pattern for a run's branch",
