@@ -25,8 +25,6 @@ type Scene struct {
 	Base string
 	// Owned are the backlog's files, which only the harness edits.
 	Owned []string
-	// Reading names files that explain the tasks, such as a spec.
-	Reading []string
 	// Carried is set when the tree already holds an earlier attempt's change.
 	Carried bool
 	// Conflicts are the files that a merge left markers in, and LockFiles those

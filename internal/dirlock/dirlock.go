@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 )
 
@@ -89,19 +88,4 @@ func IfIdle(dir string, do func() error) error {
 		return nil
 	}
 	return do()
-}
-
-// Remove deletes dir, even if it holds read-only directories as Go's module
-// cache does. It follows no link.
-func Remove(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what this could not mend
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -17,11 +17,8 @@ func TestADirectoryInUseIsNotRemoved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(os.MkdirAll(dir+"/frozen/inner", 0o755), os.Chmod(dir+"/frozen", 0)); err != nil {
-		t.Fatal(err)
-	}
 	removed := func() bool {
-		if err := dirlock.IfIdle(dir, func() error { return dirlock.Remove(dir) }); err != nil {
+		if err := dirlock.IfIdle(dir, func() error { return os.Remove(dir) }); err != nil {
 			t.Fatal(err)
 		}
 		_, err := os.Stat(dir)

@@ -15,13 +15,15 @@ import (
 )
 
 // settings is the whole configuration of the mirror and of the host's
-// directory. Nothing collects garbage unasked, because workdirs borrow objects.
+// directory. Nothing collects garbage unasked, because workdirs borrow objects,
+// and the sandbox's user can read them whatever Ralph's umask is.
 const settings = `[core]
 	bare = true
 	hooksPath = /dev/null
 	fsmonitor = false
 	quotePath = false
 	logAllRefUpdates = false
+	sharedRepository = 0644
 [gc]
 	auto = 0
 	autoDetach = false
@@ -38,8 +40,9 @@ const settings = `[core]
 // initDir lays out a git directory with the given files, without the cost of
 // running git. HEAD comes last, so a directory that has one is whole.
 func initDir(dir, head string, files map[string]string) error {
-	for _, sub := range []string{"refs", "objects"} {
-		if err := os.MkdirAll(filepath.Join(dir, sub), 0o755); err != nil {
+	for _, sub := range []string{"refs", "objects", "objects/info", "objects/pack"} {
+		path := filepath.Join(dir, sub)
+		if err := errors.Join(os.MkdirAll(path, 0o755), os.Chmod(path, 0o755)); err != nil {
 			return err
 		}
 	}
@@ -48,7 +51,7 @@ func initDir(dir, head string, files map[string]string) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
 		}
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+		if err := errors.Join(os.WriteFile(path, []byte(content), 0o644), os.Chmod(path, 0o644)); err != nil {
 			return err
 		}
 	}

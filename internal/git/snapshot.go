@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"ralph/internal/dirlock"
+	"ralph/internal/sandbox"
 )
 
 // maxFile is the size past which GitHub refuses a file.
@@ -79,7 +79,7 @@ func (w *Workdir) scrub() (oversized []string, err error) {
 			}
 			switch mode := info.Mode(); {
 			case submodules[name], strings.EqualFold(entry.Name(), ".git"), mode.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
-				err = dirlock.Remove(full)
+				err = sandbox.Remove(full)
 			case mode.IsDir():
 				if err = allow(full, mode, 0o700); err == nil {
 					err = walk(name)
@@ -108,49 +108,4 @@ func allow(path string, has, needs fs.FileMode) error {
 		return nil
 	}
 	return os.Chmod(path, has.Perm()|needs)
-}
-
-// Vet returns an [UnfitError] if the change from one tree to another would
-// leave the repository pointing at something that Ralph cannot push.
-func (w *Workdir) Vet(ctx context.Context, tree string, changed []File) error {
-	moved := map[string]bool{}
-	for _, f := range changed {
-		moved[f.oldBlob] = true
-	}
-	files := w.FS(tree)
-	usesLFS := map[string]bool{}
-	var suspects []string
-	for _, f := range changed {
-		if f.Mode == modeGitlink || f.oldMode == modeGitlink {
-			return UnfitError(fmt.Sprintf("%s is a submodule, which Ralph cannot add, move or remove; leave it as it was", f.Path))
-		}
-		if !f.Deleted && f.Mode != modeSymlink && !moved[f.Blob] && underLFS(files, path.Dir(f.Path), usesLFS) {
-			suspects = append(suspects, f.Path)
-		}
-	}
-	if len(suspects) == 0 {
-		return nil
-	}
-	index, err := w.scratchIndex(ctx, tree)
-	if err != nil {
-		return err
-	}
-	out, err := w.git("check-attr", "--cached", "--stdin", "-z", "filter").with(index).reading(strings.Join(suspects, "\x00")).output(ctx)
-	for answers := fields(out); len(answers) >= 3; answers = answers[3:] {
-		if answers[2] == "lfs" {
-			return UnfitError(fmt.Sprintf("%s belongs in Git LFS, which Ralph cannot upload to; leave that file to a person", answers[0]))
-		}
-	}
-	return err
-}
-
-// underLFS reports whether any attributes that reach dir mention LFS.
-func underLFS(files fs.FS, dir string, known map[string]bool) bool {
-	answer, ok := known[dir]
-	if !ok {
-		attributes, _ := fs.ReadFile(files, path.Join(dir, ".gitattributes"))
-		answer = strings.Contains(string(attributes), "filter=lfs") || dir != "." && underLFS(files, path.Dir(dir), known)
-		known[dir] = answer
-	}
-	return answer
 }

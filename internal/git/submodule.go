@@ -103,11 +103,7 @@ func (w *Workdir) checkoutModules(ctx context.Context) error {
 		if m.commit == "" || !w.isRealDir(m.path) {
 			continue
 		}
-		index, err := w.scratchIndex(ctx, "--empty")
-		if err != nil {
-			return err
-		}
-		if err := w.onFiles(filepath.Join(w.Tree, m.path), "read-tree", "--reset", "-u", m.commit).with(index).run(ctx); err != nil {
+		if err := w.Extract(ctx, m.commit, filepath.Join(w.Tree, m.path)); err != nil {
 			return fmt.Errorf("checking out the submodule %s: %w", m.path, err)
 		}
 	}

@@ -91,6 +91,15 @@ func (w *Workdir) Checkout(ctx context.Context, tree string) error {
 	return w.checkoutModules(ctx)
 }
 
+// Extract writes the files of a tree or commit into an empty directory.
+func (w *Workdir) Extract(ctx context.Context, tree, dir string) error {
+	index, err := w.scratchIndex(ctx, "--empty")
+	if err != nil {
+		return err
+	}
+	return w.onFiles(dir, "read-tree", "--reset", "-u", tree).with(index).run(ctx)
+}
+
 // Borrowed returns the directories that the .git of [Workdir.Lend] must be
 // able to read, at the same paths.
 func (w *Workdir) Borrowed() []string {

@@ -73,6 +73,11 @@ func (b bench) commit(script string) string {
 	return must(b.Commit(b.t.Context(), Commit{Message: "change\n", Parents: []string{b.head}, Tree: tree}, Person{}))
 }
 
+func (b bench) unpushable(tree string) string {
+	changed := must(b.Changed(b.t.Context(), b.tree, tree))
+	return strings.Join(must(b.Unpushable(b.t.Context(), tree, changed)), " ")
+}
+
 func wantError[E error](t *testing.T, err error, part string) {
 	t.Helper()
 	if _, ok := errors.AsType[E](err); !ok || !strings.Contains(err.Error(), part) {
@@ -183,19 +188,16 @@ func TestLFSIsNeverLeftDangling(t *testing.T) {
 	t.Parallel()
 	const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n"
 	repo := gittest.New(t, gittest.Files{".gitattributes": "*.bin filter=lfs -text\n", "old.bin": pointer})
-	for script, refused := range map[string]bool{
-		"echo text >notes; mv old.bin moved.bin": false,
-		"rm old.bin":                             false,
-		"mkdir d; echo raw >d/new.bin":           true,
-		"sed s/00/11/ old.bin >forged.bin":       true,
+	for script, refused := range map[string]string{
+		"echo text >notes; mv old.bin moved.bin": "",
+		"rm old.bin":                             "",
+		"mkdir d; echo raw >d/new.bin":           "d/new.bin",
+		"sed s/00/11/ old.bin >forged.bin":       "forged.bin",
 	} {
 		b := lend(t, Remote{URL: repo.Origin})
 		tree := must(b.Read(b.commit(script))).Tree
-		err := b.Vet(t.Context(), tree, must(b.Changed(t.Context(), b.tree, tree)))
-		if refused {
-			wantError[UnfitError](t, err, ".bin belongs in Git LFS")
-		} else if err != nil {
-			t.Errorf("%s: %v", script, err)
+		if got := b.unpushable(tree); got != refused {
+			t.Errorf("%s: refused %q, want %q", script, got, refused)
 		}
 	}
 }
@@ -228,7 +230,9 @@ func TestSubmodulesAreCheckedOutAndLeftIntact(t *testing.T) {
 	gittest.Write(t, outside, gittest.Files{"m/theirs": "x"})
 	b.sh("rm -r vendor; ln -s " + outside + " vendor")
 	tree := must(b.Snapshot(t.Context()))
-	wantError[UnfitError](t, b.Vet(t.Context(), tree, must(b.Changed(t.Context(), b.tree, tree))), "vendor/m is a submodule")
+	if got := b.unpushable(tree); got != "vendor/m" {
+		t.Errorf("refused %q", got)
+	}
 	check(t, b.Checkout(t.Context(), tree))
 	if entries := must(os.ReadDir(filepath.Join(outside, "m"))); len(entries) != 1 || entries[0].Name() != "theirs" {
 		t.Errorf("the host wrote through a link: %v", entries)
