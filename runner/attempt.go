@@ -153,14 +153,20 @@ func (a *attempt) conclude(ctx context.Context, err error) (iteration.Attempt, e
 	case is[git.RefusedError](err), is[stuckError](err):
 		err = a.end(iteration.Stuck, "%s", sentence(err.Error()))
 	case is[git.UnfitError](err):
+		if !a.Verdict.Final() {
+			a.Verdict = iteration.Failed
+		}
 		a.Change = iteration.Change{}
-		err = a.end(iteration.Failed, "The change was thrown away. %s", sentence(err.Error()))
+		err = a.end(a.Verdict, "%s", strings.TrimSpace(a.Reason+" The change was thrown away. "+sentence(err.Error())))
 	case errors.Is(err, git.ErrLost):
 		a.Change = iteration.Change{}
 		err = a.end(iteration.Conflicted, "%s", sentence(git.ErrLost.Error()))
 	}
 	if err != nil {
 		a.log.say("Broke off: %v", err)
+		if git.IsCorrupt(err) {
+			err = errors.Join(err, a.git.DropMirror(ctx))
+		}
 		return a.Attempt, err
 	}
 	if a.Verdict == iteration.Landed {

@@ -39,7 +39,7 @@ func (a *attempt) release(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.Result, a.Objections = held.Result, only(iteration.TestRemoved, append([]iteration.Objection(nil), held.Objections...))
+	a.Result, a.order.Carried = held.Result, heldBy(c, a.order.Carried)
 	if err := a.restore(ctx, c); err != nil || a.Verdict.Final() {
 		return err
 	}

@@ -18,11 +18,11 @@ import (
 
 func (a *attempt) policy() guard.Policy {
 	p := guard.Policy{Plan: a.plan, Protect: a.order.Config.Protect, Proof: a.order.Config.Proof}
-	if len(a.order.Tasks) == 0 {
-		p.Proof = config.ProofOff
-		if a.order.Config.Proof != config.ProofOff && !a.ground.isMerge() {
-			p.Proof = config.ProofReport
-		}
+	switch {
+	case a.ground.isMerge():
+		p.Proof = config.ProofOff // markers would fail any test
+	case len(a.order.Tasks) == 0 && p.Proof == config.ProofRequire:
+		p.Proof = config.ProofReport
 	}
 	if a.order.Role == iteration.Curate {
 		p.Allow = curatedPaths

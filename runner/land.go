@@ -82,7 +82,6 @@ func (a *attempt) catchUp(ctx context.Context, c git.Commit) error {
 	}
 	a.log.say("Replayed the change on %.7s.", a.Parent)
 	a.Verdict = iteration.Unjudged
-	a.claim()
 	return a.keep(ctx)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"ralph/internal/backlog"
 	"ralph/internal/config"
+	"ralph/internal/git"
 	"ralph/internal/iteration"
 )
 
@@ -21,7 +22,7 @@ const (
 // message returns the commit's message.
 func (a *attempt) message() string {
 	m := message{order: a.order, result: a.Result, style: a.order.Config.Commit.Style, merge: a.ground.isMerge()}
-	for _, t := range slices.Concat(a.order.Tasks, a.order.Carried) {
+	for _, t := range a.order.Tasks {
 		if slices.Contains(a.Finished, t.Key) {
 			m.tasks = append(m.tasks, t)
 		}
@@ -60,8 +61,8 @@ func (m message) String() string {
 		b.WriteString(wrap(body) + "\n\n")
 	}
 	fmt.Fprintf(&b, "Ralph-Iteration: %d\n", m.order.Number)
-	for _, t := range m.tasks {
-		fmt.Fprintf(&b, "Ralph-Task: %s\n", defuse(t.ID))
+	for _, t := range slices.Concat(m.order.Carried, m.tasks) {
+		b.WriteString(taskTrailer(t))
 	}
 	for _, f := range m.order.Findings {
 		i := slices.IndexFunc(m.result.Findings, func(r iteration.Response) bool { return r.Outcome == iteration.Fixed && r.ID == f.ID })
@@ -70,6 +71,14 @@ func (m message) String() string {
 		}
 	}
 	return b.String()
+}
+
+func taskTrailer(t iteration.Task) string { return "Ralph-Task: " + defuse(t.ID) + "\n" }
+
+// heldBy returns the tasks whose work is in a commit of Ralph's. An order may
+// still list tests that an attempt along the way had to drop.
+func heldBy(c git.Commit, tasks []iteration.Task) []iteration.Task {
+	return slices.DeleteFunc(slices.Clone(tasks), func(t iteration.Task) bool { return !strings.Contains(c.Message, taskTrailer(t)) })
 }
 
 var (

@@ -21,8 +21,12 @@ import (
 // and returns where commands run. Each call has a new home, so that nothing
 // which the agent left in its own can sway the gate.
 func (a *attempt) enter(ctx context.Context, tree, head string) (sandbox.Command, error) {
-	if err := a.connect(ctx); err != nil {
+	if err := a.connect(); err != nil {
 		return sandbox.Command{}, err
+	}
+	if err := a.git.FetchSubmodules(ctx, a.base, a.ground.tree); err != nil {
+		a.log.say("%v", err)
+		a.scene.Notes = append(a.scene.Notes, a.log.mask(err.Error()))
 	}
 	if err := a.git.Checkout(ctx, tree); err != nil {
 		return sandbox.Command{}, err
@@ -50,8 +54,8 @@ func (a *attempt) enter(ctx context.Context, tree, head string) (sandbox.Command
 	return a.proxy.Equip(c)
 }
 
-// connect readies, once, what every command needs.
-func (a *attempt) connect(ctx context.Context) error {
+// connect starts the proxy, once.
+func (a *attempt) connect() error {
 	r := a.runner
 	if r.boxErr != nil {
 		return stuckError{r.boxErr}
@@ -68,10 +72,6 @@ func (a *attempt) connect(ctx context.Context) error {
 	}
 	a.proxy = p
 	a.log.hide(p.Secrets())
-	if err := a.git.FetchSubmodules(ctx, a.base, a.ground.tree); err != nil {
-		a.log.say("%v", err)
-		a.scene.Notes = append(a.scene.Notes, a.log.mask(err.Error()))
-	}
 	return nil
 }
 

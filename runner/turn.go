@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -62,7 +63,7 @@ func (a *attempt) needsSetup() bool {
 
 // takeTurn runs the agent and reads its result. A turn that went wrong ends the attempt.
 func (a *attempt) takeTurn(ctx context.Context, c sandbox.Command) error {
-	a.scene.Gate, a.scene.Base, a.scene.Owned = a.plan.Gate, a.base, a.owned()
+	a.scene.Gate, a.scene.Base, a.scene.Owned = a.plan.Gate, cmp.Or(a.fork, a.base), a.owned()
 	prompt, err := prompts.Render(a.order, a.scene)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 // still applies.
 func (a *attempt) carry(ctx context.Context) error {
 	if a.order.Carry == 0 {
+		a.order.Carried = nil
 		return nil
 	}
 	var conflicts []string
@@ -29,7 +30,7 @@ func (a *attempt) carry(ctx context.Context) error {
 	case len(conflicts) > 0:
 		a.note("An earlier attempt's change conflicts with newer commits in %s, so this one started clean.", list(conflicts))
 	default:
-		a.scene.Carried = true
+		a.scene.Carried, a.order.Carried = true, heldBy(c, a.order.Carried)
 		return nil
 	}
 	a.scene.Notes = append(a.scene.Notes, a.Notes[len(a.Notes)-1])
@@ -56,9 +57,7 @@ func (a *attempt) work(ctx context.Context) error {
 	if err := a.takeTurn(ctx, c); err != nil {
 		return err
 	}
-	if err := a.collect(ctx, start, bySetup); is[git.UnfitError](err) && a.Verdict.Final() {
-		return nil // how the turn ended matters more
-	} else if err != nil {
+	if err := a.collect(ctx, start, bySetup); err != nil {
 		return err
 	}
 	if err := a.vet(ctx); err != nil {

@@ -141,6 +141,10 @@ func (w *Workdir) withMirror(ctx context.Context, update func(lock *os.File) err
 func (w *Workdir) fetch(ctx context.Context, lock *os.File, from Remote, refspecs ...string) error {
 	args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head",
 		"--no-recurse-submodules", "--no-auto-maintenance", "--no-show-forced-updates", "--update-shallow"}
+	if from.isLocal() {
+		// Ralph was pointed at it, and cannot see the settings that say it is safe.
+		args = append(args, "--upload-pack=git -c 'safe.directory=*' upload-pack")
+	}
 	c, err := from.sign(ctx, in(w.mirror, append(append(args, "--", from.URL), refspecs...)...))
 	if err != nil {
 		return err
@@ -173,6 +177,21 @@ func copyShallow(from, to string) error {
 		return err
 	}
 	return os.WriteFile(filepath.Join(to, "shallow"), ends, 0o644)
+}
+
+var corruption = regexp.MustCompile(`is corrupt|object file \S+ is empty|bad object refs/|unable to read (sha1 file|tree)|inflate: data stream error`)
+
+// IsCorrupt reports whether err comes of a damaged mirror, as a power cut can leave one.
+func IsCorrupt(err error) bool { return corruption.MatchString(err.Error()) }
+
+// DropMirror empties the mirror, so that the next fetch starts afresh.
+func (w *Workdir) DropMirror(ctx context.Context) error {
+	return w.withMirror(ctx, func(*os.File) (err error) {
+		for _, name := range []string{"HEAD", "packed-refs", "refs", "shallow", "objects"} {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(w.mirror, name)))
+		}
+		return err
+	})
 }
 
 // Compact packs a mirror's objects if there are many. No workdir may be using it.

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,13 +20,13 @@ const maxFile = 100 << 20
 // Snapshot returns the tree of the files as they are now, less those that are
 // ignored. It returns an [UnfitError] if they cannot be committed.
 func (w *Workdir) Snapshot(ctx context.Context) (string, error) {
-	oversized, err := w.scrub()
+	found, err := w.scrub()
 	if err != nil {
 		return "", err
 	}
-	if len(oversized) > 0 {
+	if len(found.oversized) > 0 {
 		// Asking first spares git from compressing gigabytes that would be refused.
-		args := append([]string{"ls-files", "-z", "--others", "--modified", "--exclude-standard", "--"}, oversized...)
+		args := append([]string{"ls-files", "-z", "--others", "--modified", "--exclude-standard", "--"}, found.oversized...)
 		out, err := w.onFiles(w.Tree, args...).output(ctx)
 		if err != nil {
 			return "", err
@@ -44,8 +45,35 @@ func (w *Workdir) Snapshot(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	before := w.indexed
 	w.indexed, w.state = tree, littered
-	return tree, nil
+	if !found.attributes {
+		return tree, nil
+	}
+	return w.withoutPhantoms(ctx, before, tree)
+}
+
+// withoutPhantoms undoes what git changed in files that nobody touched, as it
+// does when one was committed with line endings that its attributes forbid.
+func (w *Workdir) withoutPhantoms(ctx context.Context, before, tree string) (string, error) {
+	changed, err := w.Changed(ctx, before, tree)
+	if err != nil {
+		return "", err
+	}
+	var phantoms []string
+	for _, f := range changed {
+		if f.Deleted || f.Mode != f.oldMode || f.Mode != modeFile && f.Mode != modeExecutable {
+			continue
+		}
+		committed, err := w.objects.read(f.oldBlob)
+		if err != nil {
+			return "", err
+		}
+		if content, err := os.ReadFile(filepath.Join(w.Tree, f.Path)); err == nil && bytes.Equal(content, committed) {
+			phantoms = append(phantoms, f.Path)
+		}
+	}
+	return w.Take(ctx, tree, before, phantoms)
 }
 
 func blamesFile(complaint string) bool {
@@ -53,12 +81,19 @@ func blamesFile(complaint string) bool {
 		strings.Contains(complaint, "failed to encode") || strings.Contains(complaint, "working-tree-encoding")
 }
 
+// A survey is what scrubbing saw on its way.
+type survey struct {
+	// oversized are the files that are too large to commit.
+	oversized  []string
+	attributes bool
+}
+
 // scrub makes the work tree safe for git to read: given a nested repository,
 // git would run its fsmonitor and filters, and given a FIFO for .gitignore it
-// would wait for ever. It returns the files that are too large to commit.
-func (w *Workdir) scrub() (oversized []string, err error) {
+// would wait for ever.
+func (w *Workdir) scrub() (found survey, err error) {
 	if err := os.Chmod(w.Tree, 0o755); err != nil {
-		return nil, err
+		return found, err
 	}
 	submodules := map[string]bool{}
 	for _, m := range w.modules {
@@ -86,8 +121,9 @@ func (w *Workdir) scrub() (oversized []string, err error) {
 				}
 			case mode.IsRegular():
 				if info.Size() > maxFile {
-					oversized = append(oversized, name)
+					found.oversized = append(found.oversized, name)
 				}
+				found.attributes = found.attributes || entry.Name() == ".gitattributes"
 				err = allow(full, mode, 0o400)
 			}
 			if err != nil {
@@ -97,9 +133,9 @@ func (w *Workdir) scrub() (oversized []string, err error) {
 		return nil
 	}
 	if err := walk("."); err != nil {
-		return nil, fmt.Errorf("reading the work tree: %w", err)
+		return found, fmt.Errorf("reading the work tree: %w", err)
 	}
-	return oversized, w.markModules()
+	return found, w.markModules()
 }
 
 // allow gives back permissions that the owner took away from itself.

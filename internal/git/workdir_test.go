@@ -161,6 +161,19 @@ func TestCheckoutLeavesOnlyTheTree(t *testing.T) {
 	}
 }
 
+func TestLineEndingsChangeOnlyInFilesThatWereEdited(t *testing.T) {
+	t.Parallel()
+	repo := gittest.New(t, gittest.Files{"legacy": "a\r\n", "edited": "a\r\n"})
+	gittest.Write(t, repo.Checkout, gittest.Files{".gitattributes": "* text\n"})
+	repo.Git("add", ".gitattributes")
+	repo.Git("commit", "-qm", "normalise from now on")
+	b := lend(t, Remote{URL: repo.Checkout})
+	files := b.FS(b.commit(`touch -t 200001010000 legacy; printf 'b\r\n' >edited`))
+	if got := string(must(fs.ReadFile(files, "legacy"))) + string(must(fs.ReadFile(files, "edited"))); got != "a\r\nb\n" {
+		t.Errorf("committed %q", got)
+	}
+}
+
 func TestUnfitChanges(t *testing.T) {
 	t.Parallel()
 	b := lend(t, Remote{URL: gittest.New(t, gittest.Files{".gitignore": "ignored\n"}).Origin})
