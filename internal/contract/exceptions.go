@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+
+	"github.com/getkin/kin-openapi/openapi3"
 )
 
 // This file is the whole list of what is allowed beyond GitHub's description.
@@ -27,6 +29,13 @@ func anywhere(status int) bool {
 		http.StatusForbidden, http.StatusTooManyRequests, // a missing permission, or a rate limit
 		http.StatusNotFound, // something that the token cannot see
 	}, status)
+}
+
+// amendDescription mends what no reply could satisfy.
+func amendDescription(doc *openapi3.T) {
+	// An installation's account is a user or an enterprise, and is described as both.
+	account := doc.Components.Schemas["installation"].Value.Properties["account"].Value
+	account.AnyOf, account.AllOf = account.AllOf, nil
 }
 
 // amendRequest returns the described form of a body that GitHub also accepts

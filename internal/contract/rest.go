@@ -36,6 +36,7 @@ func loadREST(file string) (*restAPI, error) {
 	if err != nil {
 		return nil, err
 	}
+	amendDescription(doc)
 	api := &restAPI{routes: map[string][]route{}}
 	for path, item := range doc.Paths.Map() {
 		quoted := regexp.QuoteMeta(path)

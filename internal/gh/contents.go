@@ -3,8 +3,10 @@ package gh
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
 
@@ -57,9 +59,19 @@ func (r *Repo) OwnerFile(ctx context.Context, path string) ([]byte, error) {
 }
 
 func (r *Repo) read(ctx context.Context, n fullName, ref, path string) ([]byte, error) {
-	file, _, _, err := r.rest.Repositories.GetContents(ctx, n.owner, n.repo, path, &github.RepositoryContentGetOptions{Ref: ref})
+	if !fs.ValidPath(path) {
+		return nil, ErrUnreadable
+	}
+	// go-github's own method refuses any name with two dots in it.
+	target := url.URL{Path: fmt.Sprintf("repos/%s/contents/%s", n, path)}
+	if ref != "" {
+		target.RawQuery = url.Values{"ref": {ref}}.Encode()
+	}
+	var file github.RepositoryContent
+	_, err := get(ctx, r.rest, target.String(), &file)
+	_, isListing := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
-	case err != nil:
+	case err != nil && !isListing:
 		return nil, err
 	case file.GetType() != "file" || file.GetSize() > MaxFile:
 		return nil, ErrUnreadable

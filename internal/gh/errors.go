@@ -56,6 +56,9 @@ func refuse(status int, reason string) *Refused {
 	case http.StatusNotFound, http.StatusGone, http.StatusUnavailableForLegalReasons,
 		http.StatusMovedPermanently, http.StatusTemporaryRedirect:
 		r.kind = ErrNotFound
+		if r.says("integration not found") {
+			r.kind = ErrBadCredentials
+		}
 	}
 	return r
 }
@@ -84,7 +87,10 @@ func (r *Refused) says(words string) bool {
 // status is not the route's.
 func refusedWith(err error, status int, words string) bool {
 	r, ok := errors.AsType[*Refused](err)
-	return ok && r.Status == status && r.says(words) && !errors.Is(r, ErrUninstalled)
+	if !ok || errors.Is(r, ErrUninstalled) || errors.Is(r, ErrBadCredentials) {
+		return false
+	}
+	return r.Status == status && r.says(words)
 }
 
 // recast gives a refusal the kind that its status means on one route.
