@@ -3,10 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"slices"
 
-	"ralph/internal/backlog"
 	"ralph/internal/git"
 	"ralph/internal/iteration"
 )
@@ -44,47 +41,6 @@ func (a *attempt) standOn(ctx context.Context, parents ...string) (err error) {
 		a.fork, err = a.git.MergeBase(ctx, a.base, a.fork)
 	}
 	return err
-}
-
-// owned returns the files that only the harness edits.
-func (a *attempt) owned() []string {
-	if a.order.File == "" {
-		return nil
-	}
-	return backlog.Owned(a.order.File)
-}
-
-// settleBacklog resolves the conflicts that no agent may. The backlog is the
-// base's with the run's ticks, and its logs are the run's.
-func (a *attempt) settleBacklog(ctx context.Context, g ground) (_ ground, err error) {
-	for _, file := range a.owned() {
-		i := slices.Index(g.conflicts, file)
-		if i < 0 {
-			continue
-		}
-		g.conflicts = slices.Delete(g.conflicts, i, i+1)
-		if ticked, ok := a.withTicks(g.parents[1], file); ok {
-			g.tree, err = a.git.Write(ctx, g.tree, map[string][]byte{file: ticked})
-		} else {
-			g.tree, err = a.git.Take(ctx, g.tree, g.parents[0], []string{file})
-		}
-		if err != nil {
-			return g, err
-		}
-	}
-	return g, nil
-}
-
-// withTicks returns a commit's backlog with the run's finished tasks ticked,
-// if file is the backlog and can be read there.
-func (a *attempt) withTicks(commit, file string) ([]byte, bool) {
-	src, err := fs.ReadFile(a.git.FS(commit), file)
-	if err != nil || file != a.order.File {
-		return nil, false
-	}
-	done := slices.DeleteFunc(slices.Clone(a.order.Backlog), func(t iteration.Task) bool { return !t.Done })
-	ticked, err := backlog.Tick(file, src, keys(done)...)
-	return ticked, err == nil
 }
 
 // unpack returns a saved change's commit.

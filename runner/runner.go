@@ -78,6 +78,7 @@ type Runner struct {
 	server  config.Server
 	dir     string
 	options Options
+	secrets []string
 	masker  *secret.Masker
 	host    *proxy.Host
 	box     *sandbox.Sandbox
@@ -100,7 +101,10 @@ func New(server config.Server, dir string, opts Options) (*Runner, error) {
 		programs = append(programs, agent.Program(a))
 		secrets = append(secrets, opts.Getenv(agent.KeyEnv(a, opts.Getenv)))
 	}
-	r := &Runner{server: server, dir: dir, options: opts, masker: secret.NewMasker(secrets...), host: proxy.NewHost(os.Environ())}
+	r := &Runner{
+		server: server, dir: dir, options: opts,
+		secrets: secrets, masker: secret.NewMasker(secrets...), host: proxy.NewHost(os.Environ()),
+	}
 	r.box, r.boxErr = sandbox.New(sandbox.Options{
 		Kind: server.Sandbox, Caps: server.Caps, Mounts: server.Mounts,
 		Programs: programs, Hide: append([]string{dir}, opts.Hide...),

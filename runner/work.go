@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"ralph/internal/git"
@@ -92,11 +93,23 @@ func (a *attempt) collect(ctx context.Context, start string, bySetup inventory) 
 	return err
 }
 
+// maxChange bounds the files of one change, which the guard holds in memory.
+const maxChange = 200 << 20
+
 // vet ends an attempt that has files which cannot be pushed, and keeps the rest of it.
 func (a *attempt) vet(ctx context.Context) error {
 	files, err := a.git.Changed(ctx, a.ground.tree, a.tree)
 	if err != nil {
 		return err
+	}
+	var size int64
+	for _, f := range files {
+		if info, err := fs.Stat(a.git.FS(a.tree), f.Path); err == nil {
+			size += info.Size()
+		}
+	}
+	if size > maxChange {
+		return git.UnfitError(fmt.Sprintf("its files hold more than %d MB; have git ignore those that are generated", maxChange>>20))
 	}
 	refused, err := a.git.Unpushable(ctx, a.tree, files)
 	if err != nil || len(refused) == 0 {

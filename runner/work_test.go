@@ -219,6 +219,19 @@ func TestASecretIsNeverKeptOrShown(t *testing.T) {
 	}
 }
 
+func TestAPlaceholderKeyIsNoSecret(t *testing.T) {
+	g := newRig(t, nil)
+	g.opts.Secrets = []string{"ollama"}
+	g.run("echo 'works with ollama' >README"+done, iteration.Landed)
+}
+
+func TestAnOversizedChangeIsThrownAway(t *testing.T) {
+	g := newRig(t, nil)
+	a := g.run("dd if=/dev/null of=huge bs=1048576 seek=5000"+done, iteration.Failed)
+	g.contains("the reason", a.Reason, "thrown away", "is larger than 100 MB")
+	g.contains("the reason", g.run(`head -c 1048576 /dev/zero >0; for i in $(seq 200); do ln 0 $i; done`+done, iteration.Failed).Reason, "more than 200 MB")
+}
+
 func TestOutputIsMasked(t *testing.T) {
 	g := newRig(t, nil)
 	g.opts.Secrets = []string{"hunter2hunter2"}

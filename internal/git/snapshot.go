@@ -32,7 +32,7 @@ func (w *Workdir) Snapshot(ctx context.Context) (string, error) {
 			return "", err
 		}
 		if out != "" {
-			return "", UnfitError(fmt.Sprintf("%s is larger than %d MB; remove it or ignore it", fields(out)[0], maxFile>>20))
+			return "", UnfitError(fmt.Sprintf("the file %s is larger than %d MB; remove it or ignore it", fields(out)[0], maxFile>>20))
 		}
 	}
 	if err := w.onFiles(w.Tree, "add", "--all").run(ctx); err != nil {

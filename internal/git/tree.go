@@ -35,9 +35,13 @@ func (w *Workdir) Changed(ctx context.Context, from, to string) ([]File, error) 
 	if from == to {
 		return nil, nil
 	}
-	out, err := w.git("diff-tree", "-r", "-z", "--no-renames", from, to).output(ctx)
-	if err != nil {
-		return nil, err
+	out, known := w.compared[[2]string{from, to}]
+	if !known {
+		var err error
+		if out, err = w.git("diff-tree", "-r", "-z", "--no-renames", from, to).output(ctx); err != nil {
+			return nil, err
+		}
+		w.compared[[2]string{from, to}] = out
 	}
 	var files []File
 	for record := range slices.Chunk(fields(out), 2) {

@@ -19,6 +19,8 @@ type Workdir struct {
 	gitDir  string
 	objects *objectReader
 	modules []module
+	// compared holds git's answers to Changed, which is asked the same several times.
+	compared map[[2]string]string
 	// indexed is the tree that the index holds.
 	indexed string
 	state   treeState
@@ -37,7 +39,7 @@ const (
 // [Workdir.Close]. The mirror is created on first use. Both paths are absolute.
 func Open(dir, mirror string, remote Remote) (*Workdir, error) {
 	w := &Workdir{Tree: filepath.Join(dir, "tree"), gitDir: filepath.Join(dir, "git"), mirror: mirror, remote: remote}
-	w.objects = &objectReader{gitDir: w.gitDir}
+	w.objects, w.compared = &objectReader{gitDir: w.gitDir}, map[[2]string]string{}
 	err := initDir(w.gitDir, "none", map[string]string{
 		"config":                  settings,
 		"objects/info/alternates": filepath.Join(mirror, "objects") + "\n",
