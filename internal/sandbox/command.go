@@ -127,6 +127,7 @@ func (c *Command) validate() error {
 
 // within reports whether path is dir or lies under it, going by names alone.
 func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
+	dir = strings.TrimSuffix(filepath.Clean(dir), "/")
+	rest, ok := strings.CutPrefix(filepath.Clean(path), dir)
+	return ok && (rest == "" || rest[0] == '/')
 }

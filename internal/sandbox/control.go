@@ -26,6 +26,8 @@ type limits struct {
 	Processes int
 	// Rlimits backs the watch with resource limits, where no cgroup does.
 	Rlimits bool
+	// Contained says that the sandbox sees its own cgroup, and so its kills.
+	Contained bool
 }
 
 // A verdict is the supervisor's last word, sent when everything else is dead.

@@ -66,8 +66,12 @@ func New(o Options) (*Sandbox, error) {
 	switch o.Kind {
 	case config.NoSandbox:
 		s.launcher = bare{}
-	case config.Bwrap, config.Podman:
-		err = fmt.Errorf("sandbox %s is not built yet", o.Kind)
+	case config.Bwrap:
+		s.user = unprivilegedUser()
+		s.launcher, err = newBwrap(o, s.user)
+	case config.Podman:
+		s.user = unprivilegedUser()
+		s.launcher, err = newContainer(o, s.user)
 	default:
 		err = fmt.Errorf("unknown sandbox %q: choose bwrap, podman or none", o.Kind)
 	}
@@ -77,23 +81,29 @@ func New(o Options) (*Sandbox, error) {
 	return s, nil
 }
 
-// Check runs a command for real. Its error says what to install.
+// Check starts the sandbox for real; for podman, where each repository names
+// its own image, it asks the engine. Its error says what to install.
 func (s *Sandbox) Check(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "ralph-check-")
-	if err != nil {
-		return fmt.Errorf("checking the sandbox: %w", err)
-	}
-	defer discard(dir)
-
-	// With no Args the supervisor starts, reports success and ends.
-	exit, err := s.run(ctx, Command{Dir: dir, Timeout: time.Minute})
-	if err == nil && !exit.OK() {
-		err = fmt.Errorf("a trial command %s", exit)
-	}
-	if err != nil {
+	if err := s.try(ctx); err != nil {
 		return fmt.Errorf("the %s sandbox does not work: %w; %s", s.kind, err, s.launcher.remedy())
 	}
 	return nil
+}
+
+func (s *Sandbox) try(ctx context.Context) error {
+	if engine, ok := s.launcher.(interface{ check() error }); ok {
+		return engine.check()
+	}
+	dir, err := os.MkdirTemp("", "ralph-check-")
+	if err != nil {
+		return err
+	}
+	defer discard(dir)
+	exit, err := s.run(ctx, Command{Args: []string{"/bin/sh", "-c", ":"}, Dir: dir, Timeout: time.Minute})
+	if err == nil && !exit.OK() {
+		return fmt.Errorf("a trial command %s", exit)
+	}
+	return err
 }
 
 // Describe says which caps are in force and which toolchains the sandbox's

@@ -109,9 +109,6 @@ func sendListeners(conn *net.UnixConn, ports []int) error {
 
 // execute runs the command until it ends or passes a cap, or Ralph hangs up.
 func execute(p plan, hungUp <-chan struct{}) verdict {
-	if len(p.Args) == 0 {
-		return verdict{}
-	}
 	pid, err := spawn(p)
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "ralph: cannot run %s in the sandbox: %v\n", p.Args[0], err)

@@ -11,14 +11,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// selfFD is the descriptor through which bwrap runs Ralph's binary.
-const selfFD = controlFD + 1
-
 // takeCharge makes orphans the supervisor's children, and keeps the command,
 // which runs as the same user, out of its memory and descriptors.
 func takeCharge() error {
-	unix.CloseOnExec(selfFD)
-	err := errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	// Whatever Ralph's own parent left open has come down to here.
+	open, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd >= controlFD {
+			unix.CloseOnExec(fd)
+		}
+	}
+	err = errors.Join(err, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 	if err != nil {
 		return fmt.Errorf("becoming the supervisor: %w", err)
 	}
@@ -48,15 +51,6 @@ func killDescendants() {
 		time.Sleep(time.Millisecond)
 	}
 }
-
-// The resource limits lie above the caps. They hold between two looks of the
-// watch, but a refused fork or allocation tells nobody, so it is the watch that
-// should get there first and name the cap. RLIMIT_DATA also counts memory that
-// a runtime has only reserved.
-const (
-	spareMemory    = 4 << 30
-	spareProcesses = 64
-)
 
 // impose sets the resource limits for the next child. The kernel counts
 // processes per user namespace, so one sandbox cannot use up another's.
@@ -92,6 +86,10 @@ func lower(resource int, soft, hard uint64) error {
 func (l limits) passed() Reason {
 	if l.Memory == 0 && l.Processes == 0 {
 		return Exited
+	}
+	const own = "/sys/fs/cgroup"
+	if l.Contained && (cgroupCounted(own, "memory.events", "oom_kill") || cgroupCounted(own, "memory/memory.oom_control", "oom_kill")) {
+		return Memory
 	}
 	var threads, memory int64
 	resident := map[int]int64{}
