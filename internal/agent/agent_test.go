@@ -215,7 +215,7 @@ func TestACommandWithAProtocolIsMeteredAndEndedByALimit(t *testing.T) {
 	// The test makes the script's requests, since no HTTP client is sure to be installed.
 	b.Events = func(e Event) {
 		words := strings.Fields(e.Text)
-		req := must(http.NewRequest("POST", words[0]+"/chat/completions", strings.NewReader(fmt.Sprintf(`{"model":%q}`, words[2]))))
+		req := must(http.NewRequest(http.MethodPost, words[0]+"/chat/completions", strings.NewReader(fmt.Sprintf(`{"model":%q}`, words[2]))))
 		req.Header.Set("Authorization", "Bearer "+words[1])
 		if resp, err := http.DefaultClient.Do(req); err == nil {
 			_ = resp.Body.Close()

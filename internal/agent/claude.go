@@ -22,7 +22,8 @@ func (claude) traits() traits {
 		program: "claude", install: "npm install -g @anthropic-ai/claude-code",
 		protocols: []config.Protocol{config.AnthropicAPI},
 		login: login{
-			file: ".claude/.credentials.json", renews: true, how: "run `claude setup-token` and set " + claudeToken,
+			file: ".claude/.credentials.json", folderEnv: "CLAUDE_CONFIG_DIR", renews: true,
+			how:   "run `claude setup-token` and set " + claudeToken,
 			hosts: []string{"api.anthropic.com", "console.anthropic.com", "platform.claude.com", "claude.ai"},
 		},
 	}

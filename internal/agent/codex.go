@@ -16,7 +16,7 @@ func (codex) traits() traits {
 		program: "codex", install: "npm install -g @openai/codex",
 		protocols: []config.Protocol{config.ResponsesAPI},
 		login: login{
-			file: ".codex/auth.json", renews: true, how: "run `codex login`",
+			file: ".codex/auth.json", folderEnv: "CODEX_HOME", renews: true, how: "run `codex login`",
 			hosts: []string{"chatgpt.com", "auth.openai.com", "api.openai.com"},
 		},
 	}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ import (
 type login struct {
 	// file, under the home folder, or else variable holds the credential.
 	file, variable string
+	// folderEnv names the variable with which a person can move the file's folder.
+	folderEnv string
 	// renews is set if the CLI replaces the file's tokens as it uses them.
 	renews bool
 	// hosts are opened to the sandbox for the turn.
@@ -44,6 +47,9 @@ func HasLogin(kind config.AgentKind, getenv func(string) string) bool {
 }
 
 func (l login) path(getenv func(string) string) string {
+	if l.folderEnv != "" && getenv(l.folderEnv) != "" {
+		return filepath.Join(getenv(l.folderEnv), filepath.Base(l.file))
+	}
 	if l.file == "" || getenv("HOME") == "" {
 		return ""
 	}
@@ -91,15 +97,26 @@ func (l *loan) takeBack() error {
 	err := proxy.WriteHome(l.home, map[string]string{l.file: ""})
 	current, _ := os.ReadFile(l.source)
 	if l.renews && !bytes.Equal(renewed, l.original) && bytes.Equal(current, l.original) && sameShape(l.original, renewed) {
-		next := l.source + ".ralph"
-		if err = os.WriteFile(next, renewed, 0o600); err == nil {
-			err = os.Rename(next, l.source)
-		}
+		err = errors.Join(err, replace(l.source, renewed))
 	}
 	if err != nil {
 		return fmt.Errorf("taking back the agent's login: %w", err)
 	}
 	return nil
+}
+
+// replace swaps a private file's content in one step.
+func replace(path string, content []byte) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	next := path + "." + rand.Text()
+	defer os.Remove(next)
+	if err := os.WriteFile(next, content, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(next, path)
 }
 
 // sameShape reports whether two JSON values have the same fields throughout, so

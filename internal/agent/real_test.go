@@ -31,7 +31,7 @@ func eachCLI(t *testing.T, agents []config.Agent, test func(*testing.T, config.A
 	need.Slow(t)
 	t.Parallel()
 	for _, a := range agents {
-		t.Run(strings.TrimSpace(fmt.Sprint(a.Kind, " ", a.Protocol, " ", a.Model)), func(t *testing.T) {
+		t.Run(strings.Join(strings.Fields(fmt.Sprintln(a.Kind, a.Protocol, a.Model)), " "), func(t *testing.T) {
 			t.Parallel()
 			test(t, a)
 		})
@@ -118,7 +118,7 @@ func doTask(t *testing.T, b *bench, sim *modelsim.Server) {
 	if len(b.refused) > 0 {
 		t.Errorf("the proxy refused %q", b.refused)
 	}
-	t.Logf("LOG %q", b.log)
+	t.Logf("LOG %q %d", b.log, strings.Count(requests[0].Body, "marmalade"))
 }
 
 var task = modelsim.Run("cat limits.txt", "env >env.txt; "+writeResult)

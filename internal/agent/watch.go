@@ -65,7 +65,7 @@ func (w *watch) lingering() bool {
 	// With no final event the result file has to do. An agent may write it early,
 	// so any other sign of work keeps it alive.
 	written, ok := resultTime(w.turn.ResultFile)
-	if !ok || !past(written) || !past(said.heard) || !past(w.lastRequest()) || !past(w.changed) {
+	if !ok || !past(written) || !past(said.heard) || !past(w.lastRequest()) || !past(w.changed) || w.route != nil && w.route.Busy() {
 		return false
 	}
 	w.changed = lastChange(w.turn.Command.Dir)

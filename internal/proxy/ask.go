@@ -75,7 +75,7 @@ func (h *Host) askNPM() (rep report) {
 			rep.registries = append(rep.registries, withNPMLogin(r, settings))
 		}
 	}
-	rep.trust = append(readFiles(settings["cafile"], h.getenv("NODE_EXTRA_CA_CERTS")), strings.ReplaceAll(settings["ca"], `\n`, "\n")...)
+	rep.trust = append(readFiles(settings["cafile"], h.getenv("NODE_EXTRA_CA_CERTS")), strings.ReplaceAll(settings["ca"], `\n`, "\n")+"\n"...)
 	return rep
 }
 
@@ -172,7 +172,7 @@ func (h *Host) askCargo() (rep report) {
 		HTTP       struct{ CAInfo string }
 	}
 	// Stable cargo shows its settings only when told that it may be unstable.
-	shown := h.output([]string{"RUSTC_BOOTSTRAP=1"}, "cargo", "-Zunstable-options", "config", "get", "--format=json")
+	shown := h.output([]string{"RUSTC_BOOTSTRAP=1", "RUSTUP_AUTO_INSTALL=0"}, "cargo", "-Zunstable-options", "config", "get", "--format=json")
 	if json.Unmarshal(shown, &settings) != nil {
 		return rep
 	}

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"encoding/pem"
 	"fmt"
 	"maps"
 	"net"
@@ -30,7 +31,7 @@ func (p *Proxy) Equip(c sandbox.Command) (sandbox.Command, error) {
 		maps.Copy(t.env, rep.env)
 		trust = append(trust, rep.trust...)
 	}
-	t.files[trustFile] = string(trust)
+	t.files[trustFile] = certificates(trust)
 	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
 		t.env[name] = p.box.Inside(c, filepath.Join(c.Home, trustFile))
 	}
@@ -59,6 +60,17 @@ func (p *Proxy) Equip(c sandbox.Command) (sandbox.Command, error) {
 		c.Forwards = append(c.Forwards, sandbox.Forward{Port: s.Port, Address: s.Address})
 	}
 	return c, nil
+}
+
+// certificates keeps only those from a PEM file, which may hold a private key too.
+func certificates(data []byte) string {
+	var kept strings.Builder
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			kept.Write(pem.EncodeToMemory(block))
+		}
+	}
+	return kept.String()
 }
 
 // ofKind returns a tool's registries, the first for each scope.

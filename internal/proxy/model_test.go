@@ -232,7 +232,9 @@ func TestCloseEndsAndChargesARequestUnderWay(t *testing.T) {
 	defer provider.Close()
 	r := open(t, Budget{}, config.ChatAPI, provider.URL)
 	go ask(r, "small", true)
-	<-arrived
+	if <-arrived; !r.Busy() {
+		t.Error("the route is not busy")
+	}
 	if spend, fault := r.Close(); spend.Input < 500 || fault != nil {
 		t.Errorf("spend %+v, fault %+v", spend, fault)
 	}

@@ -3,6 +3,7 @@ package proxy
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/pem"
 	"io"
 	"net/http"
 	"net/url"
@@ -133,6 +134,14 @@ func TestAMissingRegistryTokenIsNamed(t *testing.T) {
 	})
 	if err == nil || !strings.Contains(err.Error(), "set ACME_TOKEN") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestNoPrivateKeyIsPassedWithTheCertificates(t *testing.T) {
+	cert := must(newAuthority()).pem()
+	key := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte("made up")})
+	if got := certificates(append(key, cert...)); got != string(cert) {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -94,6 +94,9 @@ func (r *Route) Done() <-chan struct{} { return r.ctx.Done() }
 // LastActive is when a request or a piece of a reply last passed.
 func (r *Route) LastActive() time.Time { return time.Unix(0, r.active.Load()) }
 
+// Busy reports whether a request is waiting for its reply.
+func (r *Route) Busy() bool { return len(r.slots) > 0 }
+
 func (r *Route) touch() { r.active.Store(time.Now().UnixNano()) }
 
 // Close ends the requests under way and returns what all of them cost. The
