@@ -51,7 +51,7 @@ func exhausted(h http.Header) bool { return h.Get("X-RateLimit-Remaining") == "0
 func rateLimit(h http.Header) *RateLimited {
 	now := time.Now()
 	if seconds, err := strconv.Atoi(h.Get("Retry-After")); err == nil {
-		return &RateLimited{Until: now.Add(max(time.Duration(seconds), 1) * time.Second)}
+		return &RateLimited{Until: now.Add(time.Duration(max(seconds, 1)) * time.Second)}
 	}
 	reset, err := strconv.ParseInt(h.Get("X-RateLimit-Reset"), 10, 64)
 	if err != nil || !exhausted(h) {

@@ -294,6 +294,23 @@ func TestOddReplies(t *testing.T) {
 			t.Errorf("got %s, %v", got, err)
 		}
 	})
+	scripted(t, "a log that has expired", func(t *testing.T, s *script, r *Repo) {
+		s.reply = func(w http.ResponseWriter, req *http.Request) {
+			switch {
+			case strings.HasSuffix(req.URL.Path, "/logs"):
+				http.Redirect(w, req, "http://127.0.0.2/log", http.StatusFound)
+			case req.URL.Path != "/log":
+				fmt.Fprint(w, `{"output":{"title":"1 failed"}}`)
+			case req.Header.Get("Authorization") != "":
+				t.Error("the token went to the log's host")
+			default:
+				w.WriteHeader(http.StatusGone)
+			}
+		}
+		if d, err := r.CheckDetail(t.Context(), Check{IsActions: true}); err != nil || d.String() != "1 failed" || s.calls != 3 {
+			t.Errorf("got %q, %v after %d calls", d, err, s.calls)
+		}
+	})
 	scripted(t, "a redirect to another host is not followed", func(t *testing.T, s *script, r *Repo) {
 		s.reply = answer(302, "", "Location", "http://127.0.0.2/")
 		if err := restRead(r); err == nil || s.calls != 1 {
