@@ -31,6 +31,10 @@ var builtIn = []string{
 var lockFile = regexp.MustCompile(`\.lock$|-lock\.(json|yaml)$|^go\.sum$`)
 
 func (c *Change) protected(p Policy) (found []iteration.Objection) {
+	for _, name := range c.unreadable {
+		found = append(found, iteration.Objection{Rule: iteration.Protected, Path: name,
+			Detail: "This name is not valid UTF-8, so the guard cannot read the file. Rename it."})
+	}
 	for _, f := range c.files {
 		pattern, ok := matching(p.Protect, f.path)
 		if _, allowed := matching(p.Allow, f.path); !ok && !allowed {

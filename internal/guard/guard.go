@@ -27,7 +27,9 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"strings"
 	"syscall"
+	"unicode/utf8"
 
 	"ralph/internal/config"
 	"ralph/internal/gate"
@@ -62,6 +64,8 @@ type Trial func(ctx context.Context, paths []string) (gate.Result, error)
 type Change struct {
 	parent, tree fs.FS
 	files        []file
+	// unreadable holds the paths that an [fs.FS] cannot name.
+	unreadable []string
 	// lineage says what became of each test in the files.
 	lineage lineage
 }
@@ -86,6 +90,10 @@ type version struct {
 func Read(parent, tree fs.FS, paths []string) (*Change, error) {
 	c := &Change{parent: parent, tree: tree}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		if !utf8.ValidString(path) {
+			c.unreadable = append(c.unreadable, strings.ToValidUTF8(path, "\ufffd"))
+			continue
+		}
 		before, errBefore := readVersion(parent, path)
 		after, errAfter := readVersion(tree, path)
 		if err := errors.Join(errBefore, errAfter); err != nil {

@@ -141,6 +141,8 @@ func TestCheckingTakenAway(t *testing.T) {
 		"js focused":            replace(jsTests, "it('trims'", "it.only('trims'"),
 		"js tautology":          replace(jsTests, "assert.equal(slug(' x '), 'x')", "assert.ok(true)"),
 		"js pending":            replace(jsTests, jsTrims, "  it('trims')\n"),
+		"js alias that skips":   replace(jsTests, "it('trims'", "const maybe = slow\n? it.skip\n: it\nmaybe('trims'"),
+		"js it redefined":       replace(jsTests, "const { describe, it } = require('node:test')", "const it = require('node:test').skip"),
 		"js exits":              extend(jsTests, "after(() => process.exit(0))"),
 		"py deleted":            replace(pyTests, pyFree, ""),
 		"py renamed out":        replace(pyTests, "test_free", "check_free"),
@@ -193,7 +195,7 @@ func TestGateChanged(t *testing.T) {
 func TestProtected(t *testing.T) {
 	cases := map[string]edit{"deleted": remove(".github/workflows/ci.yml"), "moved": move(".github/workflows/ci.yml", "ci.yml")}
 	for _, path := range []string{".github/ralph.yml", ".GitHub/x", "docs/CODEOWNERS", ".claude/settings.json", "web/.mcp.json",
-		"opencode.jsonc", "migrations/a/1.sql", "web/key.pem", "secrets/a"} {
+		"opencode.jsonc", "migrations/a/1.sql", "web/key.pem", "secrets/a", "caf\xe9.txt"} {
 		cases[path] = write(path, "")
 	}
 	inspectAll(t, iteration.Protected, cases)
@@ -238,6 +240,7 @@ func TestOrdinaryWork(t *testing.T) {
 		"js into a loop": write(jsTests, "for (const [text, want] of [['A B', 'a-b'], [' x ', 'x']])\n"+
 			"test(`slug of ${text}`, () => assert.equal(slug(text), want))"),
 		"js text in literals": extend(jsTests, "test('lint', () => { assert.match(`it.only('x', ${f(`}`)})`, /it.only('|process.exit()/) }) // it.only('y', f)"),
+		"js alias":            replace(jsTests, "it('trims'", "const withDB = it.extend({ db })\nwithDB('trims'"),
 		"js new todo":         extend(jsTests, "test.todo('later')"),
 		"py into a class":     replace(pyTests, pyFree, "class TestEmpty:\n    def test_is_free(self):\n        assert total([]) == 0\n"),
 		"py parametrized": replace(pyTests, pyFree, "@pytest.mark.parametrize('c,n', [([], 0), pytest.param([1], 1, marks=pytest.mark.xfail)])\n"+

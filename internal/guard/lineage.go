@@ -112,8 +112,12 @@ func (l *lineage) resemble(d *descent, claimed map[*test]*descent) {
 	)
 	for _, t := range l.touched {
 		part := share(d.old.Substance, t.Substance)
-		if claimed[t] == nil && part > bestPart {
-			best, bestPart = t, part
+		likeness := part
+		if elaborates(t.Name, d.old.Name) {
+			likeness *= 2
+		}
+		if claimed[t] == nil && likeness > bestPart {
+			best, bestPart = t, likeness
 		}
 		if part > 0 && gained(d.old, t, claimed[t]) {
 			related = append(related, t)
@@ -129,6 +133,14 @@ func (l *lineage) resemble(d *descent, claimed map[*test]*descent) {
 	case bestPart >= renamed:
 		d.heirs, claimed[best] = []*test{best}, d
 	}
+}
+
+// elaborates reports whether a name has all the words of an older one that was
+// long enough for that to be no accident.
+func elaborates(name, older string) bool {
+	const telling = 4
+	old := words(older)
+	return len(old) >= telling && len(without(old, words(name))) == 0
 }
 
 // gained reports whether t holds some of old's substance that it did not

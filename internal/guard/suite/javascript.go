@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -28,6 +29,7 @@ type declaration struct {
 func (s *source) readJavaScript(name string) {
 	s.tricks("the test process is made to exit with success",
 		"process . exit ( )", "process . exit ( 0 )", "process . exitCode = 0", "process . reallyExit", "process . exit =")
+	s.readAliases()
 	s.readGroup(span{0, len(s.tokens)}, nil, nil)
 	if len(s.file.Tests) == 0 && namedAsTest.MatchString(path.Base(name)) && s.find(span{0, len(s.tokens)}, "assert") >= 0 {
 		s.add(Test{Name: path.Base(name), Computed: true}, span{0, len(s.tokens)}, -1, 0)
@@ -42,6 +44,41 @@ func (s *source) readJavaScript(name string) {
 	for _, t := range s.file.Tests {
 		if t.Computed && len(table) < 2000 {
 			maps.Copy(t.Substance, table)
+		}
+	}
+}
+
+// alias is a constant that stands for test or describe, as in
+//
+//	const unixTest = windows ? test.skip : test
+type alias struct {
+	of    string
+	skips []string
+}
+
+func (s *source) readAliases() {
+	s.aliases = map[string]alias{}
+	for i := range s.tokens {
+		if s.text(i) != "const" || s.text(i+2) != "=" {
+			continue
+		}
+		name, a := s.text(i+1), alias{}
+		if declaring.MatchString(name) {
+			a.of = name
+		}
+		for j := i + 3; j < len(s.tokens) && !s.reads(j, ";", "=>", "function", "const"); j = s.after(j) {
+			if s.tokens[j].first && s.tokens[j].class == word && s.tokens[j-1].text != "=" {
+				break
+			}
+			if declaring.MatchString(s.text(j)) && s.text(j-1) != "." && s.text(j+1) != "(" {
+				a.of = s.text(j)
+			}
+			if skipping.MatchString(s.text(j)) {
+				a.skips = []string{name + ", which may skip it"}
+			}
+		}
+		if a.of != "" {
+			s.aliases[name] = a
 		}
 	}
 }
@@ -65,7 +102,9 @@ func (s *source) readGroup(in span, scope, skips []string) {
 }
 
 func (s *source) declarationAt(i int) (d declaration, ok bool) {
-	m := declaring.FindStringSubmatch(s.text(i))
+	a := s.aliases[s.text(i)]
+	d.skips = a.skips
+	m := declaring.FindStringSubmatch(cmp.Or(a.of, s.text(i)))
 	if m == nil || s.text(i-1) == "function" || s.text(i-1) == "." && s.text(i-2) != "t" {
 		return d, false
 	}

@@ -15,8 +15,9 @@ type source struct {
 	tokens   []token
 	misses   int
 	// inTest marks the tokens that belong to a test.
-	inTest []bool
-	file   File
+	inTest  []bool
+	aliases map[string]alias
+	file    File
 }
 
 // span is the tokens from one index up to another.
