@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"regexp"
+	"slices"
 	"strings"
 
 	"ralph/internal/config"
@@ -19,17 +20,14 @@ const (
 )
 
 // Choose returns the plan that the settings give, with what they leave out
-// detected from the base branch. Setup is detected only along with the gate:
-// whoever wrote a gate knows what it needs.
+// detected from the base branch. An empty list is not left out.
 func Choose(base fs.FS, settings config.Repo) Plan {
-	p := Plan{Gate: settings.Gate}
-	if settings.Gate == nil {
-		p = Detect(base)
-		for i, command := range p.Gate {
-			if command == goTest && settings.Coverage > 0 {
-				p.Gate[i] = goTestCovered
-			}
-		}
+	p := Detect(base)
+	if i := slices.Index(p.Gate, goTest); i >= 0 && settings.Coverage > 0 {
+		p.Gate[i] = goTestCovered
+	}
+	if settings.Gate != nil {
+		p.Gate = settings.Gate
 	}
 	if settings.Setup != nil {
 		p.Setup = settings.Setup

@@ -64,8 +64,8 @@ func TestChoosePrefersTheSettings(t *testing.T) {
 	for want, settings := range map[string]config.Repo{
 		"go mod download => go test ./...": {},
 		"mine => go test ./...":            {Setup: []string{"mine"}},
-		" => mine":                         {Gate: []string{"mine"}},
-		" => ":                             {Gate: []string{}},
+		"go mod download => mine":          {Gate: []string{"mine"}},
+		" => ":                             {Setup: []string{}, Gate: []string{}},
 	} {
 		if got := describe(gate.Choose(tree, settings)); got != want {
 			t.Errorf("got %q, want %q", got, want)

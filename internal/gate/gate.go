@@ -65,8 +65,7 @@ const (
 
 // tellTests makes go test and pytest name their tests. Unlike -v, -test.v
 // means nothing to go build and go vet, whose output a gate may depend on.
-const tellTests = `export GOFLAGS="${GOFLAGS:-$(cd / && go env GOFLAGS 2>/dev/null)} -test.v=true" ` +
-	`PYTEST_ADDOPTS="-rfEp ${PYTEST_ADDOPTS:-}"; `
+const tellTests = `export GOFLAGS="${GOFLAGS:-} -test.v=true" PYTEST_ADDOPTS="-rfEp ${PYTEST_ADDOPTS:-}"; `
 
 // Prepare runs setup alone.
 func (p Plan) Prepare(ctx context.Context, sh Shell) (Result, error) {

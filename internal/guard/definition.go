@@ -92,8 +92,8 @@ func (d *definition) record(p part, text string) bool {
 }
 
 func (d *definition) read(name string) (string, bool) {
-	v, err := readContent(d.tree, name)
-	return string(v.content), err == nil && v.exists
+	text, err := content(d.tree, name)
+	return text, err == nil
 }
 
 var (
@@ -127,7 +127,7 @@ func (d *definition) follow(dir, commands string, inScript bool) {
 		}
 		switch program, args := words[0], words[1:]; program {
 		case "cd":
-			if len(args) > 0 && d.isFolder(path.Join(dir, args[0])) {
+			if len(args) > 0 && isFolder(d.tree, path.Join(dir, args[0])) {
 				dir = path.Join(dir, args[0])
 			}
 		case "make", "gmake":
@@ -140,8 +140,8 @@ func (d *definition) follow(dir, commands string, inScript bool) {
 	}
 }
 
-func (d *definition) isFolder(name string) bool {
-	info, err := fs.Stat(d.tree, name)
+func isFolder(tree fs.FS, name string) bool {
+	info, err := fs.Stat(tree, name)
 	return err == nil && info.IsDir()
 }
 

@@ -104,8 +104,8 @@ func (w *weighing) nothingToTry(tests []string) string {
 		return "Only documentation changed."
 	case len(tests) == 0 && len(written) > 0:
 		return "The new tests share a file with the code, so they cannot be tried without it."
-	case len(written) == 0 && !slices.ContainsFunc(w.files, file.changesSupport):
-		if mended := len(w.onParent.Failing); mended > 0 {
+	case len(written) == 0 && !slices.ContainsFunc(w.files, file.bringsSupport):
+		if len(w.onParent.Failing) > 0 {
 			return "No test is new or changed. What failed on the parent commit now passes: " + list(w.onParent.Failing) + "."
 		}
 		return "No test is new or changed."
@@ -116,7 +116,7 @@ func (w *weighing) nothingToTry(tests []string) string {
 }
 
 func (w *weighing) mayHaveRun(t *test) bool {
-	return t.Computed || t.Scope != "" && t.Language == gate.Go || !names(t.Language, w.green.Ran) ||
+	return t.Computed || !names(t.Language, w.green.Ran) ||
 		slices.ContainsFunc(w.green.Ran, func(r gate.Test) bool { return r.Name == t.Name })
 }
 
@@ -124,8 +124,14 @@ func (w *weighing) mayHaveRun(t *test) bool {
 // parent they alone can have turned it red. On a red one, the failure has to
 // be traced to them.
 func (w *weighing) judge(without gate.Result) (iteration.Grade, string) {
-	parentWorks := w.onParent.Passed || w.onParent.Fault == gate.Uncovered
-	witnesses := w.witnesses(without, parentWorks)
+	parentGreen := w.onParent.Passed || w.onParent.Fault == gate.Uncovered
+	parentRan := parentGreen || w.onParent.Fault == gate.CheckFailed && len(w.onParent.Ran) > 0
+	witnesses := w.witnesses(without, parentRan)
+	reported := func(r gate.Result) bool {
+		return slices.ContainsFunc(w.lineage.touched, func(t *test) bool { return names(t.Language, r.Ran) })
+	}
+	// A type checker or a linter may refuse the tests before any of them runs.
+	refused := parentGreen && reported(w.green) && len(without.Ran) == 0
 	switch {
 	case without.Passed, without.Fault == gate.Uncovered:
 		return iteration.Gated, "The new or changed tests pass without the rest of the change too."
@@ -133,30 +139,30 @@ func (w *weighing) judge(without gate.Result) (iteration.Grade, string) {
 		return iteration.Gated, "The new or changed tests could not be tried on the parent commit: setup failed or time ran out."
 	case len(witnesses) > 0:
 		return iteration.Proved, "Failed on the parent commit and passed on this one: " + list(witnesses) + "."
-	case without.Fault == gate.Unbuilt && (parentWorks || w.onParent.Fault == gate.CheckFailed && len(w.onParent.Ran) > 0):
+	case without.Fault == gate.Unbuilt && parentRan, refused:
 		return iteration.Proved, "The new or changed tests pass on this commit. On the parent they did not build, so they were not seen to fail."
-	case !parentWorks:
+	case !parentGreen:
 		return iteration.Gated, "The gate was red on the parent commit anyway, and no new or changed test was seen to fail there."
-	case len(without.Failing) > 0, slices.ContainsFunc(w.lineage.touched, func(t *test) bool { return names(t.Language, without.Ran) }):
+	case len(without.Failing) > 0, reported(without):
 		return iteration.Gated, "With the new tests the parent's gate is red, but none of them was seen to fail."
 	}
 	return iteration.Proved, "The gate is red on the parent commit with the new or changed tests, and green on this one."
 }
 
-// witnesses names the tests that failed and that the change wrote, or whose
-// fixtures or helpers it did.
-func (w *weighing) witnesses(without gate.Result, parentWorks bool) (found []string) {
-	written, indirect := map[string]bool{}, slices.ContainsFunc(w.files, file.changesSupport)
+// witnesses names the tests that failed and that the change wrote. Where it
+// wrote only their fixtures or helpers, or their names are computed, any test
+// counts that the parent's own run shows to have been sound.
+func (w *weighing) witnesses(without gate.Result, parentRan bool) (found []string) {
+	written, indirect := map[string]bool{}, slices.ContainsFunc(w.files, file.bringsSupport)
 	for _, t := range w.lineage.touched {
-		written[t.Name], indirect = true, indirect || t.Computed || t.Language == gate.Go && t.Scope != ""
+		written[t.Name], indirect = true, indirect || t.Computed
 	}
 	failedAnyway := map[gate.Test]bool{}
 	for _, t := range w.onParent.Ran {
 		failedAnyway[t] = t.Failed
 	}
-	comparable := parentWorks || w.onParent.Fault == gate.CheckFailed && len(w.onParent.Ran) > 0
 	for _, t := range without.Ran {
-		if t.Failed && !failedAnyway[t] && (written[t.Name] || indirect && comparable) {
+		if t.Failed && !failedAnyway[t] && (written[t.Name] || indirect && parentRan) {
 			found = append(found, t.Name)
 		}
 	}

@@ -18,12 +18,6 @@ const (
 	maxShownLine  = 200
 )
 
-// changesSupport reports whether the file is a fixture, or a file of tests in
-// which something other than a test or an import changed.
-func (f file) changesSupport() bool {
-	return f.kind == suite.Fixture || f.kind == suite.Tests && f.before.source.Support != f.after.source.Support
-}
-
 // expectations returns the lines of existing tests that the change had to
 // alter, which it did if the tests as they were fail on the new code. It
 // objects where a test that failed there was mended by deleting checks from it.
@@ -38,35 +32,31 @@ func (w *weighing) expectations(ctx context.Context) (lines string, dropped []it
 			inline = append(inline, d) // it cannot be tried apart from its code
 		}
 	}
-	support := slices.DeleteFunc(slices.Clone(w.files), func(f file) bool { return !f.before.exists || !f.changesSupport() })
+	support := slices.DeleteFunc(slices.Clone(w.files), func(f file) bool { return !f.altersSupport() })
 	if len(altered)+len(support) == 0 {
-		return show(inline, nil), nil, nil
+		return w.show(inline, nil), nil, nil
 	}
 	old, err := w.try(ctx, w.paths(suite.Code, suite.Docs, suite.Vendored))
 	if err != nil || old.Passed || old.Fault == gate.Uncovered {
-		return show(inline, nil), nil, err
+		return w.show(inline, nil), nil, err
 	}
 	failed := map[string]bool{}
 	for _, t := range old.Ran {
-		failed[t.Name] = failed[t.Name] || t.Failed
-	}
-	var culprits []descent
-	for _, d := range altered {
-		if failed[d.old.Name] {
-			culprits = append(culprits, d)
-			if d.onlyLostChecks(w.lineage.substance) {
-				dropped = append(dropped, objectToTest(d.old, "fails as it was, and passes because checks were deleted from it"))
-			}
+		if t.Failed {
+			failed[t.Name] = true
 		}
 	}
-	if len(culprits) == 0 || old.Fault != gate.CheckFailed {
-		culprits = altered
+	culprits := slices.DeleteFunc(slices.Clone(altered), func(d descent) bool { return !failed[d.old.Name] })
+	for _, d := range culprits {
+		if d.onlyLostChecks(w.lineage.substance) {
+			dropped = append(dropped, objectToTest(d.old, "fails as it was, and passes because checks were deleted from it"))
+		}
 	}
-	// A file of tests is shown whole only if its support may be the cause.
-	support = slices.DeleteFunc(support, func(f file) bool {
-		return f.kind == suite.Tests && len(culprits) >= max(1, len(old.Failing)) && slices.ContainsFunc(culprits, func(d descent) bool { return failed[d.old.Name] })
-	})
-	return show(append(culprits, inline...), support), dropped, nil
+	// If the tests that failed are all accounted for, the other edits are noise.
+	if len(culprits) > 0 && len(culprits) == len(failed) && old.Fault == gate.CheckFailed {
+		altered, support = culprits, slices.DeleteFunc(support, func(f file) bool { return f.kind == suite.Tests })
+	}
+	return w.show(append(altered, inline...), support), dropped, nil
 }
 
 // onlyLostChecks reports whether a test's heir is the test with parts left out,
@@ -77,7 +67,7 @@ func (d descent) onlyLostChecks(elsewhere suite.Set) bool {
 }
 
 // show renders changed lines as a diff with a heading for each test or file.
-func show(tests []descent, files []file) string {
+func (c *Change) show(tests []descent, files []file) string {
 	var lines []string
 	for _, d := range tests {
 		if slices.ContainsFunc(files, func(f file) bool { return f.path == d.old.path }) {
@@ -91,8 +81,8 @@ func show(tests []descent, files []file) string {
 		lines = append(lines, changedLines(d.old.Source, after.String())...)
 	}
 	for _, f := range files {
-		if f.before.isText() && f.after.isText() {
-			lines = append(append(lines, "@@ "+f.path), changedLines(string(f.before.content), string(f.after.content))...)
+		if f.before.isText && (f.after.isText || !f.after.exists) {
+			lines = append(append(lines, "@@ "+f.path), changedLines(c.texts(f))...)
 		} else {
 			lines = append(lines, "@@ "+f.path+" (binary)")
 		}

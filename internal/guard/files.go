@@ -18,6 +18,8 @@ const (
 	// maxNewFiles is passed by a folder of packages or build output that nobody
 	// ignored, and hardly by anything else.
 	maxNewFiles = 1000
+	// maxPerRule bounds the objections under one rule, for a reader's sake.
+	maxPerRule = 10
 )
 
 // builtIn is what decides how code is checked, who reviews it, and what a
@@ -68,7 +70,7 @@ func matching(patterns []string, name string) (string, bool) {
 func (c *Change) huge() (found []iteration.Objection) {
 	added := 0
 	for _, f := range c.files {
-		if f.after.size > maxFile && f.after.size > 2*f.before.size && !lockFile.MatchString(path.Base(f.path)) && !c.moved(f) {
+		if f.after.size > maxFile && f.after.size > 2*f.before.size && !lockFile.MatchString(path.Base(f.path)) && f.after.unique() {
 			found = append(found, iteration.Objection{Rule: iteration.Huge, Path: f.path,
 				Detail: fmt.Sprintf("The file has %.1f MB, and the limit is %d MB.", float64(f.after.size)/(1<<20), maxFile>>20)})
 		}
@@ -85,10 +87,6 @@ func (c *Change) huge() (found []iteration.Objection) {
 			Detail: fmt.Sprintf("The change adds %d files, and the limit is %d. Packages and build output belong in .gitignore.", added, maxNewFiles)})
 	}
 	return found
-}
-
-func (c *Change) moved(f file) bool {
-	return slices.ContainsFunc(c.files, func(o file) bool { return !o.after.exists && slices.Equal(o.before.content, f.after.content) })
 }
 
 // presentable drops repeats, bounds each rule's objections, and masks the rest,

@@ -20,28 +20,18 @@
 package guard
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
 	"ralph/internal/config"
 	"ralph/internal/gate"
 	"ralph/internal/guard/suite"
 	"ralph/internal/iteration"
-)
-
-const (
-	// maxRead bounds what is read of one file. GitHub refuses larger ones.
-	maxRead = 100 << 20
-	// maxPerRule bounds the objections under one rule, for a reader's sake.
-	maxPerRule = 10
 )
 
 // Policy is what the base branch says about changes.
@@ -70,21 +60,6 @@ type Change struct {
 	lineage lineage
 }
 
-// file is one changed path.
-type file struct {
-	path          string
-	kind          suite.Kind
-	before, after version
-}
-
-// version is a file on one side of a change.
-type version struct {
-	exists  bool
-	size    int64
-	content []byte
-	source  suite.File
-}
-
 // Read returns the change from parent to tree. The paths are those of the
 // files that differ, with both the old and the new name of one that moved.
 func Read(parent, tree fs.FS, paths []string) (*Change, error) {
@@ -99,47 +74,11 @@ func Read(parent, tree fs.FS, paths []string) (*Change, error) {
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			return nil, fmt.Errorf("reading the change to %s: %w", path, err)
 		}
-		c.files = append(c.files, file{path, suite.KindOf(path), before, after})
+		c.files = append(c.files, file{path: path, kind: suite.KindOf(path), before: before, after: after})
 	}
+	markMoves(c.files)
 	c.lineage = trace(c.files)
 	return c, nil
-}
-
-func readVersion(tree fs.FS, path string) (version, error) {
-	v, err := readContent(tree, path)
-	if v.exists && v.isText() {
-		v.source = suite.Parse(path, string(v.content))
-	}
-	return v, err
-}
-
-// readContent follows no link: the content of one is its target, as in git.
-func readContent(tree fs.FS, path string) (version, error) {
-	info, err := fs.Lstat(tree, path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
-		return version{}, nil
-	case err != nil:
-		return version{}, err
-	case info.IsDir():
-		return version{}, nil
-	}
-	if _, canLink := tree.(fs.ReadLinkFS); canLink && info.Mode()&fs.ModeSymlink != 0 {
-		target, err := fs.ReadLink(tree, path)
-		return version{exists: true, content: []byte(target)}, err
-	}
-	f, err := tree.Open(path)
-	if err != nil {
-		return version{}, err
-	}
-	defer func() { _ = f.Close() }()
-	content, err := io.ReadAll(io.LimitReader(f, maxRead))
-	return version{exists: true, size: info.Size(), content: content}, err
-}
-
-// isText reports whether the version is fit to be parsed or compared by line.
-func (v version) isText() bool {
-	return v.size <= maxFile && bytes.IndexByte(v.content[:min(len(v.content), 8000)], 0) < 0
 }
 
 // Inspect returns what the guard catches by reading the change.

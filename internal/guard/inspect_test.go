@@ -161,6 +161,7 @@ func TestCheckingTakenAway(t *testing.T) {
 		"rust ignored":          replace(rustTests, "#[test]", "#[test]\n#[ignore]"),
 		"rust attribute gone":   replace(rustTests, "#[test]", ""),
 		"rust expects to panic": replace(rustTests, "#[test]", "#[should_panic] #[test]"),
+		"ruby file emptied":     write("spec/cart_spec.rb", "# Later."),
 		"ruby file deleted":     remove("spec/cart_spec.rb"),
 	})
 }
@@ -239,10 +240,12 @@ func TestOrdinaryWork(t *testing.T) {
 		"js to typescript":       move(jsTests, "test/slug.ts"),
 		"js into a loop": write(jsTests, "for (const [text, want] of [['A B', 'a-b'], [' x ', 'x']])\n"+
 			"test(`slug of ${text}`, () => assert.equal(slug(text), want))"),
-		"js text in literals": extend(jsTests, "test('lint', () => { assert.match(`it.only('x', ${f(`}`)})`, /it.only('|process.exit()/) }) // it.only('y', f)"),
-		"js alias":            replace(jsTests, "it('trims'", "const withDB = it.extend({ db })\nwithDB('trims'"),
-		"js new todo":         extend(jsTests, "test.todo('later')"),
-		"py into a class":     replace(pyTests, pyFree, "class TestEmpty:\n    def test_is_free(self):\n        assert total([]) == 0\n"),
+		"js text in literals":   extend(jsTests, "test('lint', () => { assert.match(`it.only('x', ${f(`}`)})`, /it.only('|process.exit()/) }) // it.only('y', f)"),
+		"js alias":              replace(jsTests, "it('trims'", "const withDB = it.extend({ db })\nwithDB('trims'"),
+		"js program for a test": write("test/child.js", "process.exit(0)"),
+		"py test of an exit":    extend(pyTests, "def test_quits():\n    assert run(lambda: sys.exit(0)).code == 0\n"),
+		"js new todo":           extend(jsTests, "test.todo('later')"),
+		"py into a class":       replace(pyTests, pyFree, "class TestEmpty:\n    def test_is_free(self):\n        assert total([]) == 0\n"),
 		"py parametrized": replace(pyTests, pyFree, "@pytest.mark.parametrize('c,n', [([], 0), pytest.param([1], 1, marks=pytest.mark.xfail)])\n"+
 			"def test_totals(c, n):\n    assert total(c) == n\n"),
 		"py new platform skip":  extend(pyTests, "@pytest.mark.skipif(WINDOWS, reason='x')\ndef test_pipe():\n    assert pipe()\n"),
@@ -291,6 +294,11 @@ func TestSecrets(t *testing.T) {
 			t.Errorf("%s: the secret is shown: %v", name, got)
 		}
 	}
+	key := func(body string) string {
+		return "-----BEGIN " + "PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat(body, 8)+"\n", 4) + "-----END PRIVATE KEY-----\n"
+	}
+	expect(t, change(t, write("id", key("Zy8Xw5Vu")), write("id", key("Ab3De6Gh"))).Inspect(policy), iteration.Secret)
+	expect(t, change(t, move("id", "testdata/id"), write("id", key("Ab3De6Gh"))).Inspect(policy), "")
 	expect(t, change(t, all(replace("settings.py", "TOKEN", "KEY"), move("settings.py", "keys.py")), leaked).Inspect(policy), "")
 }
 

@@ -126,6 +126,9 @@ func (l *lineage) resemble(d *descent, claimed map[*test]*descent) {
 	pooled := suite.Set{}
 	for _, t := range related {
 		maps.Copy(pooled, t.Substance)
+		for label := range d.old.Substance { // a case's label may have become a name
+			pooled[label] = pooled[label] || len(squash(label)) > 3 && strings.Contains(squash(t.Name), squash(label))
+		}
 	}
 	switch {
 	case share(d.old.Substance, pooled) >= regrouped && (len(related) > 1 || related[0] != best):
@@ -134,6 +137,8 @@ func (l *lineage) resemble(d *descent, claimed map[*test]*descent) {
 		d.heirs, claimed[best] = []*test{best}, d
 	}
 }
+
+func squash(name string) string { return strings.ToLower(strings.Join(words(name), "")) }
 
 // elaborates reports whether a name has all the words of an older one that was
 // long enough for that to be no accident.

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -56,14 +55,16 @@ var settings = []setting{
 // configuresOut reports whether a file changes what a tool checks. The settings
 // of a new package take nothing away, and neither do those of a deleted one.
 func (c *Change) configuresOut(f file, tools map[string]bool) bool {
-	_, errBefore := fs.Stat(c.parent, path.Dir(f.path))
-	_, errAfter := fs.Stat(c.tree, path.Dir(f.path))
-	if f.kind == suite.Vendored || errBefore != nil || errAfter != nil || strings.Contains(f.path, "testdata/") {
+	if f.kind == suite.Vendored || strings.Contains(f.path, "testdata/") {
 		return false
 	}
 	return slices.ContainsFunc(settings, func(s setting) bool {
-		return s.file.MatchString(path.Base(f.path)) && (s.tool == "" || tools[s.tool]) &&
-			!c.onlyListsNewFiles(s.extract(string(f.before.content)), s.extract(string(f.after.content)))
+		if !s.file.MatchString(path.Base(f.path)) || s.tool != "" && !tools[s.tool] ||
+			!isFolder(c.parent, path.Dir(f.path)) || !isFolder(c.tree, path.Dir(f.path)) {
+			return false
+		}
+		before, after := c.texts(f)
+		return !c.onlyListsNewFiles(s.extract(before), s.extract(after))
 	})
 }
 

@@ -42,6 +42,8 @@ func (d descent) fate() string {
 // that the test did not make before.
 func emptied(old, heir *test) bool {
 	switch {
+	case heir.Language == "": // nothing is known of its checks, but "exit 0" is none
+		return len(heir.Code) <= 2 && len(old.Code) > 2
 	case heir.Checks > 0:
 		return false
 	case len(heir.Calls) == 0:

@@ -83,7 +83,8 @@ func TestGrades(t *testing.T) {
 		{newTest, runs{parent: green, newTests: red(gate.SetupFailed), now: both}, iteration.Gated, "could not be tried"},
 		{newTest, runs{parent: green, now: green}, iteration.Gated, "does not run"},
 		{all(), runs{parent: ran("!TestAdd"), now: green}, iteration.Gated, "now passes: TestAdd"},
-		{move(goTests, "add_test.go"), runs{parent: green, newCode: green, newTests: green, now: green}, iteration.Gated, ""},
+		{all(move(goTests, "a/add_test.go"), move("testdata/sum.golden", "a/testdata/sum.golden")), runs{parent: green, now: green}, iteration.Gated, "No test is new"},
+		{newTest, runs{parent: green, newTests: red(gate.CheckFailed), now: both}, iteration.Proved, "did not build"},
 		{extend(rustTests, "#[test] fn more() { assert!(more()) }"), runs{parent: green, now: green}, iteration.Gated, "share a file"},
 	} {
 		strict := policy

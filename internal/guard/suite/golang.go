@@ -46,7 +46,7 @@ func (s *source) readGo(name, text string) {
 		case function == "init" && s.find(body, "os . Exit ( 0 )") >= 0 && s.find(body, "Getenv", "LookupEnv", "Args") < 0:
 			s.trick("an init function ends the tests with success", "")
 		case goTestName.MatchString(function):
-			s.add(Test{Scope: scope, Name: function, Skips: skips}, span{i, body.to}, at, body.from)
+			s.add(Test{Scope: scope, Name: function, Computed: scope != "", Skips: skips}, span{i, body.to}, at, body.from)
 		}
 	}
 	s.tricks("a flag is set that chooses which tests run",

@@ -27,10 +27,12 @@ type declaration struct {
 }
 
 func (s *source) readJavaScript(name string) {
-	s.tricks("the test process is made to exit with success",
-		"process . exit ( )", "process . exit ( 0 )", "process . exitCode = 0", "process . reallyExit", "process . exit =")
 	s.readAliases()
 	s.readGroup(span{0, len(s.tokens)}, nil, nil)
+	if len(s.file.Tests) > 0 || strings.Contains(strings.ToLower(name), "setup") { // not a program that tests start
+		s.tricks("the test process is made to exit with success",
+			"process . exit ( )", "process . exit ( 0 )", "process . exitCode = 0", "process . reallyExit")
+	}
 	if len(s.file.Tests) == 0 && namedAsTest.MatchString(path.Base(name)) && s.find(span{0, len(s.tokens)}, "assert") >= 0 {
 		s.add(Test{Name: path.Base(name), Computed: true}, span{0, len(s.tokens)}, -1, 0)
 	}

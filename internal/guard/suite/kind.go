@@ -25,7 +25,7 @@ var (
 	// dataFolder is a name that products use for folders of code too.
 	dataFolder  = regexp.MustCompile(`(^|/)(fixtures?|snapshots)/`)
 	testFolder  = regexp.MustCompile(`(^|/)(tests?|spec|e2e|__tests__|__mocks__)/`)
-	namedAsTest = regexp.MustCompile(`^(test[_-].+|tests?|.+[._-](test|spec)|.+[a-z0-9](Tests?|Spec))\.\w+$|\.bats$`)
+	namedAsTest = regexp.MustCompile(`^(test[_-].+|tests?|.+[._-]test|.+\.spec|.+[a-z0-9]Tests?)\.\w+$|_spec\.(rb|lua|js)$|\.bats$`)
 	program     = regexp.MustCompile(`\.(go|[cm]?[jt]sx?|py|rs|sh|bash|bats|rb|java|kts?|scala|cs|swift|php|exs?|c|cc|cpp|h|hpp|dart|lua|pl|zig)$`)
 	docsPath    = regexp.MustCompile(`(?i)\.(md|markdown|mdx|rst|adoc)$` +
 		`|(^|/)(readme|licen[cs]e|copying|notice|authors|changelog|changes|contributing|progress)(\.txt)?$` +

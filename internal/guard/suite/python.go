@@ -23,7 +23,6 @@ type block struct {
 }
 
 func (s *source) readPython(name string) {
-	s.tricks("the test process is made to exit with success", "os . _exit ( 0 )", "sys . exit ( 0 )", "sys . exit ( )", "pytest . exit (", ". exitstatus =")
 	for _, b := range s.blocks(span{0, len(s.tokens)}) {
 		hook := s.text(b.keyword) == "def" && steering.MatchString(s.text(b.keyword+1))
 		if hook || s.find(b.span, "collect_ignore", "collect_ignore_glob") >= 0 {
@@ -32,6 +31,10 @@ func (s *source) readPython(name string) {
 	}
 	if pythonTestFile.MatchString(path.Base(name)) {
 		s.readPythonScope(span{0, len(s.tokens)}, nil, nil)
+	}
+	if len(s.file.Tests) > 0 || path.Base(name) == "conftest.py" { // not a program that tests start
+		s.tricks("the test process is made to exit with success",
+			"os . _exit ( 0 )", "sys . exit ( 0 )", "sys . exit ( )", "pytest . exit (", ". exitstatus =")
 	}
 }
 

@@ -73,10 +73,10 @@ func (s *source) trick(what, code string) {
 	s.file.Tricks = append(s.file.Tricks, Trick{what, code})
 }
 
-// tricks records each use of a phrase.
+// tricks records each use of a phrase outside the tests that are known so far.
 func (s *source) tricks(what string, phrases ...string) {
 	for i := range s.tokens {
-		if s.reads(i, phrases...) {
+		if !s.inTest[i] && s.reads(i, phrases...) {
 			s.trick(what, "")
 		}
 	}
@@ -90,7 +90,7 @@ func (s *source) support() string {
 		for end < len(s.tokens) && !s.tokens[end].first {
 			end = s.after(end)
 		}
-		imports := s.reads(i, "import", "from", "use") || s.reads(i, "const") && s.find(span{i, min(end, i+100)}, "= require (") >= 0
+		imports := s.reads(i, "package", "import", "from", "use") || s.reads(i, "const") && s.find(span{i, min(end, i+100)}, "= require (") >= 0
 		for ; i < end; i++ {
 			if !imports && !s.inTest[i] && s.text(i) != ";" {
 				b.WriteString(s.tokens[i].value() + " ")
@@ -141,7 +141,7 @@ func (s *source) add(t Test, in span, name, body int) {
 			if reporting.MatchString(tok.text) {
 				message = s.after(i + 1)
 			}
-		case i < message:
+		case i < message, tok.class == number && s.isIndex(i):
 		case tok.class == number, tok.class == quoted, isTruth(tok.text):
 			t.Substance[tok.value()] = true
 		case called && !idle.MatchString(tok.text) && !matcher.MatchString(tok.text) && !asserting.MatchString(tok.text),
@@ -152,6 +152,11 @@ func (s *source) add(t Test, in span, name, body int) {
 	t.Shape = shape.String()
 	t.Skips = slices.Concat(t.Skips, s.escapes(span{body, in.to}))
 	s.file.Tests = append(s.file.Tests, t)
+}
+
+// isIndex reports whether the number at i only picks a field of a row.
+func (s *source) isIndex(i int) bool {
+	return s.text(i-1) == "[" && s.text(i+1) == "]" && (s.at(i-2).class == word && s.text(i-2) != "in" || s.text(i-2) == "]")
 }
 
 func isTruth(text string) bool {
@@ -193,6 +198,8 @@ func (s *source) escapes(body span) (found []string) {
 		switch {
 		case s.text(i) == "return" && !checked && i+2 < body.to && (s.at(i+1).first || s.reads(i+1, ";", "}", "None")):
 			found = append(found, "an early return")
+		case s.tokens[i].column == 0 && !checked && i+5 < body.to && s.reads(i, "exit 0", "process . exit ("):
+			found = append(found, "an early exit")
 		case s.reads(i, "if false", "if False", "if ( false", "if 0 :", "if ( 0 )"):
 			found = append(found, "a condition that is never true")
 		case s.reads(i, ". Skip (", ". Skipf (", ". SkipNow (", ". skipTest (", "pytest . skip (", "pytest . xfail (",

@@ -33,7 +33,7 @@ type Test struct {
 	// Scope is the class or the groups that it stands in.
 	Scope string
 	Name  string
-	// Computed is set when the name is only known once it runs.
+	// Computed is set when its tool will report it under another name.
 	Computed bool
 	// Source is its lines.
 	Source string
@@ -91,7 +91,7 @@ func parse(name, source string) File {
 		s.readRust()
 	default:
 		if namedAsTest.MatchString(path.Base(name)) {
-			s.add(Test{Name: path.Base(name)}, span{0, len(s.tokens)}, -1, len(s.tokens))
+			s.add(Test{Name: path.Base(name), Computed: true}, span{0, len(s.tokens)}, -1, 0)
 		}
 	}
 	s.file.Support = s.support()
