@@ -137,8 +137,8 @@ func (s *source) next(rest string) (c class, size int, keep bool) {
 
 // expectsValue tells a pattern from a division, and a sign from a subtraction.
 func (s *source) expectsValue() bool {
-	last := s.at(len(s.tokens) - 1)
-	return last.class == mark && !strings.Contains(")]}<", last.text) || last.text == "return"
+	last := len(s.tokens) - 1
+	return s.at(last).class == mark && !s.reads(last, ")", "]", "}", "<") || s.reads(last, "return")
 }
 
 func isWordByte(b byte) bool {

@@ -179,7 +179,7 @@ func (s *source) isCheck(i int) bool {
 	// constants. A few tokens are enough to tell.
 	for j := i + 1; j < min(i+40, len(s.tokens)); j++ {
 		next := s.tokens[j]
-		if next.first && !strings.Contains("(,[{", s.text(j-1)) && next.text != "." || next.text == ";" {
+		if next.first && !s.reads(j-1, "(", ",", "[", "{") && next.text != "." || next.text == ";" {
 			break
 		}
 		if next.class == word && s.text(j-1) != "." && !isTruth(next.text) && next.text != "t" {
