@@ -158,6 +158,8 @@ func (c *call) authorize(n need) error {
 		return errAnonymous
 	case c.repo == nil:
 		return nil
+	case c.repo.archived && n.level == levelWrite && n.role != RoleAdmin:
+		return refuse(403, "Repository was archived so is read-only.")
 	case c.token != nil:
 		return c.authorizeToken(n)
 	case c.role() == RoleNone:

@@ -60,6 +60,7 @@ var routes = sync.OnceValue(func() (all []*route) {
 	add := func(on surface, prefix string, entries ...entry) {
 		all = append(all, mapped(entries, func(e entry) *route { return compile(e, on, prefix) })...)
 	}
+	// GraphQL, like a write, is not for anonymous callers.
 	add(surfaceGraphQL, "", entry{RouteGraphQL, need{level: levelWrite}, (*call).graphQL})
 	add(surfaceREST, "", accountRoutes()...)
 	add(surfaceREST, repoRoot, issueRoutes()...)
