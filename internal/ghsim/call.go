@@ -192,7 +192,7 @@ func (c *call) decode(into any) error {
 	}
 	err := json.Unmarshal(c.body, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return refuse(422, "Invalid request.\n\nFor 'properties/%s', a %s is not allowed.", wrong.Field, wrong.Value)
+		return refuse(422, "Invalid request.\n\nFor 'properties/%s', a %s is not allowed.", strings.ToLower(wrong.Field), wrong.Value)
 	} else if err != nil {
 		return refuse(400, "Problems parsing JSON")
 	}

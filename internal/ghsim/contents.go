@@ -66,7 +66,7 @@ func (c *call) contentJSON(commit string, e gitdb.Entry) object {
 	git, html := c.api(c.repo, "/git/%ss/%s", e.Mode.Kind(), e.SHA), c.web(c.repo, "/blob/%s/%s", commit, escapePath(e.Path))
 	return object{
 		"type": cmp.Or(contentTypes[e.Mode], "file"), "name": path.Base(e.Path), "path": e.Path, "sha": e.SHA, "size": len(content),
-		"url": self, "git_url": git, "html_url": html, "download_url": nil,
+		"url": self, "git_url": git, "html_url": html, "download_url": c.web(c.repo, "/raw/%s/%s", commit, escapePath(e.Path)),
 		"_links": object{"self": self, "git": git, "html": html},
 	}
 }

@@ -120,7 +120,7 @@ func TestContentsAndHistory(t *testing.T) {
 	sha := w.want(201, "writer", "PUT "+file, change).at("content.sha")
 	w.want(422, "writer", "PUT "+file, change)
 	change["sha"] = strings.Repeat("1", 40)
-	w.want(409, "writer", "PUT "+file, change)
+	w.refused(409, "does not match", "writer", "PUT "+file, change)
 	w.want(404, w.app, "GET "+file, nil)
 	w.equal(w.get("/contents/.github/ralph.yml?ref=a/b").at("content"), "YTogMQo=\n")
 	w.equal(w.get("/contents/.github?ref=a/b").at("0.path"), ".github/ralph.yml")

@@ -53,7 +53,7 @@ func (s *Sim) ask(who Login, method, path string, body, into any) error {
 // Files maps paths to contents.
 type Files map[string]string
 
-// Deleted, as a file's content in a push, removes the file.
+// Deleted is the content that makes a push remove a file.
 const Deleted = "\x00deleted"
 
 // A Repo is a scenario's view of a repository. It follows renames.
