@@ -14,11 +14,13 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"golang.org/x/sys/unix"
 )
 
 // cli lists the commands. Each has a file of its own, and a Run method that
 // may ask for a context.Context and a *console.
 type cli struct {
+	Run     runCmd     `cmd:"" help:"Work through a backlog file in this checkout, committing to its branch."`
 	Backlog backlogCmd `cmd:"" help:"Show the tasks of a backlog file, and which is next."`
 	Init    initCmd    `cmd:"" help:"Detect the project and write .github/ralph.yml. Nothing is overwritten."`
 	Version versionCmd `cmd:"" help:"Print Ralph's version."`
@@ -51,7 +53,7 @@ func (e exitError) Unwrap() error { return e.err }
 // signalError is the cause of the context's end when a signal arrives.
 type signalError struct{ signal syscall.Signal }
 
-func (e signalError) Error() string { return "ended by a signal: " + e.signal.String() }
+func (e signalError) Error() string { return "ended by " + unix.SignalName(e.signal) }
 
 func main() {
 	os.Exit(run(untilSignal(), os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr, os.Getenv}))
