@@ -22,6 +22,7 @@ import (
 type cli struct {
 	Run     runCmd     `cmd:"" help:"Work through a backlog file in this checkout, committing to its branch."`
 	Backlog backlogCmd `cmd:"" help:"Show the tasks of a backlog file, and which is next."`
+	Status  statusCmd  `cmd:"" help:"Report the runs of this checkout, and those of the server."`
 	Init    initCmd    `cmd:"" help:"Detect the project and write .github/ralph.yml. Nothing is overwritten."`
 	Version versionCmd `cmd:"" help:"Print Ralph's version."`
 }
