@@ -139,7 +139,7 @@ func memoryFile(content io.Reader) (*os.File, error) {
 func (b *bwrap) args(c *Command, st *stage) []string {
 	args := []string{
 		"--unshare-all", "--unshare-user", "--disable-userns", "--hostname", userName,
-		"--die-with-parent", "--as-pid-1", "--proc", "/proc", "--dev", "/dev",
+		"--die-with-parent", "--new-session", "--as-pid-1", "--proc", "/proc", "--dev", "/dev",
 	}
 	for _, dir := range []string{"/tmp", "/var/tmp", "/dev/shm"} {
 		if b.caps.Tmp > 0 {

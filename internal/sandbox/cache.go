@@ -82,7 +82,7 @@ func (s *Sandbox) linkCargo(c *Command) error {
 	return nil
 }
 
-func lockCache(cache string, how int) (unlock func(), err error) {
+func lockCache(cache string, how int) (release func(), err error) {
 	file, err := os.OpenFile(filepath.Join(cache, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, fmt.Errorf("locking the package cache: %w", err)
@@ -106,14 +106,14 @@ func (s *Sandbox) Trim(cache string) error {
 	if len(doomed) == 0 {
 		return nil
 	}
-	unlock, err := lockCache(cache, syscall.LOCK_EX|syscall.LOCK_NB)
+	release, err := lockCache(cache, syscall.LOCK_EX|syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer release()
 
 	// Moved first, so that a crash leaves no cache half removed.
 	trash := filepath.Join(cache, "trash")

@@ -68,10 +68,10 @@ func (s *Sandbox) handOver(c *Command) error {
 	return err
 }
 
-// Unlock gives Ralph back the permissions that a command took away in a folder,
+// unlock gives Ralph back the permissions that a command took away in a folder,
 // as with chmod 000, so that all of it can be read, changed and removed. It
 // follows no link, and leaves the executable bits of files alone.
-func Unlock(dir string) error {
+func unlock(dir string) error {
 	unlocked := func(info fs.FileInfo) fs.FileMode {
 		if info.IsDir() {
 			return info.Mode() | 0o700
@@ -102,7 +102,7 @@ func Remove(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil
 	}
-	unlockErr := Unlock(path)
+	unlockErr := unlock(path)
 	if err := os.RemoveAll(path); err != nil {
 		return fmt.Errorf("removing %s: %w", path, errors.Join(err, unlockErr))
 	}
