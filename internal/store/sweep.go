@@ -1,0 +1,102 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"ralph/internal/config"
+)
+
+// Recover queues a job for everything that is overdue: runs whose time has come,
+// and whatever was in the hands of a process that died.
+func (s *Store) Recover(ctx context.Context) error {
+	now := millis(s.now())
+	abandoned, err := all(ctx, s.db, only[RunID], `SELECT run FROM attempts WHERE stage = 'running' AND lease < $1`, now)
+	if err != nil {
+		return err
+	}
+	due, err := all(ctx, s.db, only[RunID], `SELECT id FROM runs WHERE due > 0 AND due <= $1 AND lease < $1`, now)
+	if err != nil {
+		return err
+	}
+	for _, id := range append(abandoned, due...) {
+		if err := s.inTx(ctx, func(tx *sql.Tx) error {
+			if err := s.wake(ctx, tx, id); err != nil {
+				return err
+			}
+			_, err := exec(ctx, tx, `UPDATE attempts SET stage = 'waiting', epoch = epoch + 1, failures = failures + 1
+				WHERE run = $1 AND stage = 'running' AND lease < $2`, id, now)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		deliveries, err := all(ctx, tx, only[string], `UPDATE deliveries SET due = $2 WHERE due > 0 AND due <= $1 RETURNING id`, now, s.leaseEnd())
+		for _, id := range deliveries {
+			err = errors.Join(err, s.enqueue(ctx, tx, deliveryJob{ID: id}))
+		}
+		return err
+	})
+}
+
+// offerWork queues a job if an attempt could run now.
+func (s *Store) offerWork(ctx context.Context, bounds config.Concurrency) error {
+	_, err := one(ctx, s.db, only[RunID], nextAttempt, millis(s.now()), bounds.Repository, bounds.Installation)
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return errors.Join(err, s.inTx(ctx, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, iterateJob{}) }))
+}
+
+// offerSweep queues a sweep if no process has for that long.
+func (s *Store) offerSweep(ctx context.Context, every time.Duration) error {
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		ours, err := exec(ctx, tx, `UPDATE turns SET taken = $1 WHERE name = 'sweep' AND taken <= $2`, millis(s.now()), millis(s.now().Add(-every)))
+		if ours {
+			return s.enqueue(ctx, tx, sweepJob{})
+		}
+		return err
+	})
+}
+
+// Seen returns the fingerprints that sweeps have noted in a repository.
+func (s *Store) Seen(ctx context.Context, repo int64) (map[string]string, error) {
+	rows, err := all(ctx, s.db, func(r *[2]string) []any { return []any{&r[0], &r[1]} }, `SELECT key, fingerprint FROM seen WHERE repo = $1`, repo)
+	seen := make(map[string]string, len(rows))
+	for _, r := range rows {
+		seen[r[0]] = r[1]
+	}
+	return seen, err
+}
+
+// See notes a fingerprint.
+func (s *Store) See(ctx context.Context, repo int64, key, fingerprint string) error {
+	_, err := exec(ctx, s.db, `INSERT INTO seen (repo, key, fingerprint) VALUES ($1, $2, $3)
+		ON CONFLICT (repo, key) DO UPDATE SET fingerprint = $3`, repo, key, fingerprint)
+	return err
+}
+
+// Unsee makes everything in a repository news to the next sweep that finds it.
+func (s *Store) Unsee(ctx context.Context, repo int64) error {
+	_, err := exec(ctx, s.db, `DELETE FROM seen WHERE repo = $1`, repo)
+	return err
+}
+
+// Prune removes what is past its retention. A run that may still go on keeps
+// its saved changes, however old.
+func (s *Store) Prune(ctx context.Context, keep config.Retention) error {
+	for query, age := range map[string]config.Duration{
+		`DELETE FROM deliveries WHERE received < $1 AND due = 0`: keep.Deliveries,
+		`DELETE FROM logs WHERE written < $1`:                    keep.Logs,
+		`UPDATE attempts SET bundle = NULL WHERE bundle IS NOT NULL
+			AND run IN (SELECT id FROM runs WHERE state IN ('merged', 'done') AND updated < $1)`: keep.Logs,
+	} {
+		if _, err := exec(ctx, s.db, query, millis(s.now().Add(-age.Duration))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"ralph/internal/iteration"
+	"ralph/internal/loop"
+)
+
+// Turn is the lease on a run. Its holder changes Run and Record, and saves them.
+type Turn struct {
+	Run    Run
+	Record Record
+	// Failures counts the turns in a row that failed.
+	Failures int
+
+	store        *Store
+	epoch, wakes int64
+}
+
+// TakeTurn leases a run that has been woken. It returns [ErrNotFound] if the
+// wake-up was served, or if another turn is under way, which will pass it on.
+func (s *Store) TakeTurn(ctx context.Context, id RunID) (*Turn, error) {
+	t, err := one(ctx, s.db, func(t *Turn) []any {
+		return append(runFields(&t.Run), asJSON(&t.Record), &t.Failures, &t.epoch, &t.wakes)
+	}, `UPDATE runs SET epoch = epoch + 1, lease = $2 WHERE id = $1 AND wakes > served AND lease < $3
+		RETURNING `+runColumns+`, record, failures, epoch, wakes`, id, s.leaseEnd(), millis(s.now()))
+	t.store = s
+	return &t, err
+}
+
+// Renew extends the lease, and reports whether the run has been woken again.
+func (t *Turn) Renew(ctx context.Context) (woken bool, err error) {
+	wakes, err := one(ctx, t.store.db, only[int64], `UPDATE runs SET lease = $3 WHERE id = $1 AND epoch = $2 RETURNING wakes`,
+		t.Run.ID, t.epoch, t.store.leaseEnd())
+	if errors.Is(err, ErrNotFound) {
+		err = ErrLeaseLost
+	}
+	return wakes > t.wakes, err
+}
+
+// Keep renews the lease until stop is called. The context ends if it is lost.
+func (t *Turn) Keep(ctx context.Context) (_ context.Context, stop func()) {
+	return keep(ctx, t.store.lease/3, func(ctx context.Context) error {
+		_, err := t.Renew(ctx)
+		return err
+	})
+}
+
+// Progress is what a turn saves together with the run, all or nothing.
+type Progress struct {
+	Taken []Input
+	// Recorded is the id of the attempt that the ledger has taken in, or 0.
+	Recorded int
+	// Start is the order for a new attempt, or nil.
+	Start *iteration.Order
+}
+
+// Save stores the run. If it is stopped its attempt is halted, and if it is not
+// an attempt that was halted goes on from what it had saved.
+func (t *Turn) Save(ctx context.Context, p Progress) error {
+	s, r := t.store, t.Run
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		held, err := exec(ctx, tx, `UPDATE runs SET pull = $3, starter = $4, state = $5, title = $6, reason = $7, branch = $8, record = $9,
+				updated = CASE WHEN state = $5 AND reason = $7 THEN updated ELSE $10 END
+			WHERE id = $1 AND epoch = $2`,
+			r.ID, t.epoch, r.Pull, r.Starter, r.State, storable(r.Title), storable(r.Reason), r.Branch, asJSON(&t.Record), millis(s.now()))
+		if err != nil {
+			return err
+		}
+		if !held {
+			return ErrLeaseLost
+		}
+		for _, in := range p.Taken {
+			if _, err := exec(ctx, tx, `UPDATE inputs SET input = NULL WHERE repo = $1 AND key = $2`, r.Repo.ID, in.key()); err != nil {
+				return err
+			}
+		}
+		if p.Recorded != 0 {
+			if _, err := exec(ctx, tx, `UPDATE attempts SET stage = 'recorded' WHERE run = $1 AND id = $2`, r.ID, p.Recorded); err != nil {
+				return err
+			}
+		}
+		if p.Start != nil {
+			if err := s.startAttempt(ctx, tx, r.ID, p.Start); err != nil {
+				return err
+			}
+		}
+		return t.followStop(ctx, tx)
+	})
+}
+
+func (t *Turn) followStop(ctx context.Context, tx *sql.Tx) error {
+	s, id, ledger := t.store, t.Run.ID, &t.Record.Ledger
+	stops, err := one(ctx, tx, only[int], `SELECT COUNT(*) FROM inputs WHERE run = $1 AND input IS NOT NULL AND stops`, id)
+	if err != nil {
+		return err
+	}
+	if stops > 0 || ledger.Stopped != "" || ledger.Merged || t.Run.State == loop.Stopped {
+		err = halt(ctx, tx, id)
+	} else {
+		var resumed bool
+		resumed, err = exec(ctx, tx, `UPDATE attempts SET halted = FALSE WHERE run = $1 AND stage = 'waiting' AND halted AND account IS NOT NULL`, id)
+		if resumed {
+			err = s.enqueue(ctx, tx, iterateJob{})
+		}
+	}
+	if err != nil {
+		return err
+	}
+	// With nothing saved, the order is stale by the time that the run goes on.
+	interrupted := iteration.Attempt{Verdict: iteration.Interrupted, Reason: "The run was stopped."}
+	ended, err := exec(ctx, tx, `UPDATE attempts SET stage = 'ended', ended = $2, verdict = $3, account = $4
+		WHERE run = $1 AND stage = 'waiting' AND halted AND account IS NULL`, id, millis(s.now()), interrupted.Verdict, asJSON(&interrupted))
+	if ended {
+		return s.wake(ctx, tx, id)
+	}
+	return err
+}
+
+// End gives the lease back. The run gets another turn at once if it was woken
+// meanwhile, and otherwise at again, unless that is zero.
+func (t *Turn) End(ctx context.Context, again time.Time) error {
+	s := t.store
+	return s.inTx(ctx, func(tx *sql.Tx) error {
+		wakes, err := one(ctx, tx, only[int64], `UPDATE runs SET epoch = epoch + 1, lease = 0, served = $3, due = $4, failures = $5
+			WHERE id = $1 AND epoch = $2 RETURNING wakes`, t.Run.ID, t.epoch, t.wakes, millis(again), t.Failures)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return ErrLeaseLost
+		case err == nil && (wakes > t.wakes || !again.IsZero() && !again.After(s.now())):
+			return s.wake(ctx, tx, t.Run.ID)
+		}
+		return err
+	})
+}
+
+// keep calls check at intervals until stop is called, and ends the context with
+// the cause if the lease is lost or the run halted. It rides out other errors,
+// such as a database that is restarting: the epoch keeps that safe.
+func keep(ctx context.Context, interval time.Duration, check func(context.Context) error) (_ context.Context, stop func()) {
+	kept, cancel := context.WithCancelCause(ctx)
+	// The lease outlives the work's context, so that the work can be wound up.
+	keeping, quit := context.WithCancel(context.WithoutCancel(ctx))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-keeping.Done():
+				return
+			case <-ticker.C:
+			}
+			if err := check(keeping); errors.Is(err, ErrLeaseLost) || errors.Is(err, ErrHalted) {
+				cancel(err)
+			}
+		}
+	}()
+	return kept, func() { quit(); <-done; cancel(nil) }
+}
