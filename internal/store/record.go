@@ -3,6 +3,7 @@ package store
 import (
 	"time"
 
+	"ralph/internal/config"
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
 )
@@ -19,6 +20,8 @@ type Record struct {
 	Base     string    `json:"base,omitempty"`
 	RepoURL  string    `json:"repo_url,omitempty"`
 	CloneURL string    `json:"clone_url,omitempty"`
+	// Config is the last that was valid.
+	Config *config.Repo `json:"config,omitempty"`
 	// Tasks is the backlog as it was last seen.
 	Tasks []iteration.Task `json:"tasks,omitempty"`
 
@@ -45,6 +48,8 @@ type Record struct {
 	Status        string `json:"status,omitempty"`
 
 	PullClosed bool `json:"pull_closed,omitempty"`
+	// Commits are the pull request's last ones, whose checks concern the run.
+	Commits []string `json:"commits,omitempty"`
 	// Head is what is known of the pull request's head.
 	Head Head `json:"head,omitzero"`
 	// Reruns holds the red jobs that get a second try, by commit and name.

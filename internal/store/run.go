@@ -70,6 +70,18 @@ func (s *Store) RunsIn(ctx context.Context, repo int64) ([]Run, error) {
 	return all(ctx, s.db, runFields, `SELECT `+runColumns+` FROM runs WHERE repo = $1 AND state NOT IN ('', 'merged')`, repo)
 }
 
+// RunsWith returns the runs that a commit may belong to: those known to have it,
+// and those in the middle of a turn, which may be about to learn of it.
+func (s *Store) RunsWith(ctx context.Context, repo int64, commit string) ([]Run, error) {
+	return all(ctx, s.db, runFields, `SELECT `+runColumns+` FROM runs
+		WHERE repo = $1 AND state NOT IN ('', 'merged') AND (commits LIKE $2 OR lease > 0)`, repo, "%"+commit+"%")
+}
+
+// RunsOf returns an installation's runs that have started and are not merged.
+func (s *Store) RunsOf(ctx context.Context, installation int64) ([]Run, error) {
+	return all(ctx, s.db, runFields, `SELECT `+runColumns+` FROM runs WHERE installation = $1 AND state NOT IN ('', 'merged')`, installation)
+}
+
 // RunAt returns the latest run of an issue, or the run of a pull request.
 func (s *Store) RunAt(ctx context.Context, repo int64, number int) (Run, error) {
 	return one(ctx, s.db, runFields, `SELECT `+runColumns+` FROM runs

@@ -48,7 +48,10 @@ func (s *Store) offerWork(ctx context.Context, bounds config.Concurrency) error 
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	}
-	return errors.Join(err, s.inTx(ctx, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, iterateJob{}) }))
+	if err != nil {
+		return err
+	}
+	return s.inTx(ctx, func(tx *sql.Tx) error { return s.enqueue(ctx, tx, iterateJob{}) })
 }
 
 // offerSweep queues a sweep if no process has for that long.
@@ -99,4 +102,10 @@ func (s *Store) Prune(ctx context.Context, keep config.Retention) error {
 		}
 	}
 	return nil
+}
+
+// SweepSoon brings the next sweep forward.
+func (s *Store) SweepSoon(ctx context.Context) error {
+	_, err := exec(ctx, s.db, `UPDATE turns SET taken = 0 WHERE name = 'sweep'`)
+	return err
 }

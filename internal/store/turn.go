@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 	"time"
 
 	"ralph/internal/iteration"
@@ -64,10 +65,11 @@ type Progress struct {
 func (t *Turn) Save(ctx context.Context, p Progress) error {
 	s, r := t.store, t.Run
 	return s.inTx(ctx, func(tx *sql.Tx) error {
-		held, err := exec(ctx, tx, `UPDATE runs SET pull = $3, starter = $4, state = $5, title = $6, reason = $7, branch = $8, record = $9,
+		held, err := exec(ctx, tx, `UPDATE runs SET pull = $3, starter = $4, state = $5, title = $6, reason = $7, branch = $8, record = $9, commits = $11,
 				updated = CASE WHEN state = $5 AND reason = $7 THEN updated ELSE $10 END
 			WHERE id = $1 AND epoch = $2`,
-			r.ID, t.epoch, r.Pull, r.Starter, r.State, storable(r.Title), storable(r.Reason), r.Branch, asJSON(&t.Record), millis(s.now()))
+			r.ID, t.epoch, r.Pull, r.Starter, r.State, storable(r.Title), storable(r.Reason), r.Branch, asJSON(&t.Record), millis(s.now()),
+			strings.Join(t.Record.Commits, " "))
 		if err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ CREATE TABLE runs (
     title        TEXT NOT NULL DEFAULT '',
     reason       TEXT NOT NULL DEFAULT '',
     branch       TEXT NOT NULL DEFAULT '',
+    commits      TEXT NOT NULL DEFAULT '', -- the pull request's last ones
     record       TEXT NOT NULL DEFAULT '{}',
     wakes        BIGINT NOT NULL DEFAULT 0,
     served       BIGINT NOT NULL DEFAULT 0,

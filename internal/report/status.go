@@ -1,0 +1,171 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"ralph/internal/iteration"
+	"ralph/internal/loop"
+)
+
+// Run is what the reports are made from.
+type Run struct {
+	*loop.Snapshot
+	Step loop.Step
+	// RepoURL is the repository's page, and PullNumber is 0 until there is one.
+	RepoURL    string
+	PullNumber int
+	// Warning is a fault that does not stop the run.
+	Warning string
+}
+
+// Status is the one comment that Ralph keeps editing.
+func (r Run) Status() string {
+	var p page
+	p.add(r.Headline(), r.advice(), r.progress())
+	for _, warning := range []string{r.Warning, r.pace()} {
+		if warning != "" {
+			p.add("⚠️ " + Inline(warning, 1000))
+		}
+	}
+	p.fold("Tasks", list(r.taskLines(), 20_000))
+	var findings, leftOut []string
+	for _, f := range r.Ledger.Findings {
+		if f.State == loop.Open || f.State == loop.Answered {
+			findings = append(findings, r.findingLine(f))
+		}
+	}
+	p.fold(loop.Count(len(findings), "open finding"), list(findings, 10_000))
+	for _, item := range r.Backlog.LeftOut {
+		leftOut = append(leftOut, "- "+Inline(item.Title, 200)+": "+Inline(item.Reason, 200))
+	}
+	p.fold(fmt.Sprintf("Left out (%d)", len(leftOut)), list(leftOut, 5_000))
+	if last := r.Ledger.Last; last != nil && last.Verdict != iteration.Landed && last.Verdict != iteration.Unchanged {
+		detail := strings.Join(append([]string{last.Reason, last.Digest}, last.Notes...), "\n")
+		p.fold("Why the last attempt was not pushed", Block(detail, 4_000))
+	}
+	return p.text()
+}
+
+// Headline gives the state and its reason.
+func (r Run) Headline() string {
+	state := string(r.Step.State)
+	if r.Step.State == loop.Merged || r.Step.State == loop.Done {
+		return fmt.Sprintf("**Ralph: %s.** %s", state, Inline(r.Step.Reason, 3000))
+	}
+	return fmt.Sprintf("**Ralph is %s.** %s", state, Inline(r.Step.Reason, 3000))
+}
+
+func (r Run) progress() string {
+	var parts []string
+	if tasks := r.Tasks(); len(tasks) > 0 {
+		done := 0
+		for _, t := range tasks {
+			if t.Done {
+				done++
+			}
+		}
+		parts = append(parts, fmt.Sprintf("%d of %s done", done, loop.Count(len(tasks), "task")))
+	}
+	if r.PullNumber != 0 {
+		parts = append(parts, fmt.Sprintf("pull request #%d", r.PullNumber))
+	}
+	return strings.Join(append(parts, loop.Count(r.Ledger.Iterations, "iteration"), Spend(r.Ledger.Spend)), " · ")
+}
+
+func (r Run) pace() string {
+	if r.Step.State != loop.Working && r.Step.State != loop.Paused {
+		return ""
+	}
+	return r.Pace()
+}
+
+// Spend says what a run has cost, and how far that can be known.
+func Spend(s iteration.Spend) string {
+	text := fmt.Sprintf("%s tokens, $%.2f", thousands(s.Tokens()), s.USD)
+	if s.Unpriced > 0 {
+		text = thousands(s.Tokens()) + " tokens"
+		if s.USD > 0 {
+			text += fmt.Sprintf(", $%.2f for some", s.USD)
+		}
+		text += " (no price is set for the model, so a token cap holds)"
+	}
+	if s.Unmetered && s.Tokens() == 0 {
+		text = "spend unknown"
+	}
+	if s.ClaimedUSD > 0 {
+		text += fmt.Sprintf("; the agent's own figure is $%.2f", s.ClaimedUSD)
+	}
+	if s.Unmetered {
+		text += " (the agent bypasses the proxy, so only time and iterations bound it)"
+	}
+	return text
+}
+
+func thousands(n int64) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+}
+
+// taskLines has no boxes of its own, which people could tick to no effect.
+func (r Run) taskLines() []string {
+	var lines []string
+	for _, t := range r.Tasks() {
+		mark, outcome := "⬜", ""
+		switch record := r.Ledger.TaskRecord(t.Key); {
+		case !t.Done && t.Human:
+			outcome = ": a checkpoint"
+		case !t.Done:
+		case record == nil:
+			mark, outcome = "✅", ": ticked by a person"
+		case record.SkippedBy != "":
+			mark, outcome = "⏭️", ": skipped by "+record.SkippedBy
+		case record.ApprovedBy != "":
+			mark, outcome = "✅", ": approved by "+record.ApprovedBy
+		default:
+			mark, outcome = "✅", ": "+r.evidence(record)
+		}
+		lines = append(lines, fmt.Sprintf("- %s %s %s%s", mark, Inline(t.ID, 40), Inline(t.Title, 200), outcome))
+	}
+	return lines
+}
+
+func (r Run) evidence(t *loop.TaskRecord) string {
+	text := "**" + string(t.Evidence.Grade) + "**"
+	if t.Commit != "" {
+		text += " in " + r.commit(t.Commit)
+	}
+	note := t.Evidence.Note
+	if g := t.Evidence.Grade; g == iteration.WasAlreadyDone || g == iteration.WasOnlyReported {
+		note = "The agent says: " + t.Summary
+	}
+	if note != "" {
+		text += ". " + Inline(note, 1000)
+	}
+	if t.Evidence.Expectations != "" {
+		text += " ⚠️ It changes what an existing test expects."
+	}
+	return text
+}
+
+func (r Run) findingLine(f *loop.Finding) string {
+	outcome := "open"
+	switch {
+	case f.State == loop.Open:
+	case f.Outcome == iteration.Fixed && f.Commit != "":
+		outcome = "**fixed** in " + r.commit(f.Commit)
+	case f.Outcome == iteration.Answered && f.State == loop.Answered:
+		outcome = "**answered**, and not yet accepted: " + Inline(f.Reply, 200)
+	case f.Outcome == iteration.Answered:
+		outcome = "**answered**: " + Inline(f.Reply, 200)
+	default:
+		outcome = "closed at its source"
+	}
+	return fmt.Sprintf("- %s (%s) %s → %s", f.ID, f.Source, Inline(f.Headline(), 240), outcome)
+}
+
+func (r Run) commit(sha string) string {
+	return fmt.Sprintf("[%.7s](%s/commit/%s)", sha, r.RepoURL, sha)
+}

@@ -1,0 +1,128 @@
+// Package report writes what people read on GitHub, for a busy maintainer on a
+// phone: the state first, then what to do, with the detail folded away.
+//
+// Text from agents, logs and issues goes through [Inline], [Quote] or [Block].
+// It then mentions nobody, closes no issue, and forges no marker or command.
+// Every part is bounded, so that the whole stays within GitHub's limit.
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"ralph/internal/secret"
+)
+
+// maxBody is GitHub's limit on a comment or a pull request's body, counted in
+// bytes to be safe.
+const maxBody = 65536
+
+// A zero-width space after the first group of these takes away their meaning to
+// GitHub and to Ralph, and leaves them looking the same.
+var (
+	liveAnywhere = regexp.MustCompile(`(?i)(@)([a-z0-9])|(#|\bGH-|/issues/|/pull/)(\d)|(<)(!--)|(/)(ralph\b)`)
+	liveInProse  = regexp.MustCompile(`(<)([a-zA-Z/?!])|(\])([(\[:])|(&)(#|\w+;)|([@#])(\\)`)
+	backticks    = regexp.MustCompile("`+")
+	masker       = secret.NewMasker()
+)
+
+func defuse(text string, live *regexp.Regexp) string {
+	return live.ReplaceAllString(text, "$1$3$5$7\u200b$2$4$6$8")
+}
+
+func prose(text string) string {
+	return defuse(defuse(masker.Mask(strings.ToValidUTF8(text, "\uFFFD")), liveAnywhere), liveInProse)
+}
+
+// Inline makes text safe within a line or a table's cell, in about limit bytes.
+func Inline(text string, limit int) string {
+	text = clip(prose(strings.Join(strings.Fields(text), " ")), limit)
+	if strings.Count(text, "`")%2 == 1 || strings.Contains(text, "``") {
+		text = strings.ReplaceAll(text, "`", "'")
+	}
+	return strings.NewReplacer("|", `\|`, "~~~", "~~\u200b~").Replace(text)
+}
+
+// Quote makes a block quote of text, in about limit bytes.
+func Quote(text string, limit int) string {
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(prose(strings.TrimSpace(text))), "\n")
+	return clip("> "+strings.Join(lines, "\n> "), limit)
+}
+
+// Block makes a code block of text, in about limit bytes. It leaves out the
+// middle, since a log's end matters as much as its start.
+func Block(text string, limit int) string {
+	text = defuse(masker.Mask(strings.ToValidUTF8(strings.Trim(text, "\n"), "\uFFFD")), liveAnywhere)
+	text = backticks.ReplaceAllStringFunc(text, func(run string) string { return run[:min(len(run), 3)] })
+	if len(text) > limit {
+		tail := text[len(text)-limit/2:]
+		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", clip(text, limit/2), len(text)-limit, strings.ToValidUTF8(tail, ""))
+	}
+	language := "text"
+	if strings.HasPrefix(text, "diff --git") {
+		language = "diff"
+	}
+	return "````" + language + "\n" + text + "\n````"
+}
+
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
+}
+
+// page builds Markdown, a paragraph at a time.
+type page struct{ strings.Builder }
+
+func (p *page) add(paragraphs ...string) {
+	for _, text := range paragraphs {
+		if text != "" {
+			p.WriteString(text + "\n\n")
+		}
+	}
+}
+
+// fold adds content that is hidden until its summary is tapped.
+func (p *page) fold(summary, content string) {
+	if content != "" {
+		p.add("<details><summary>"+summary+"</summary>", content, "</details>")
+	}
+}
+
+// section adds content under a heading.
+func (p *page) section(heading, content string) {
+	if content != "" {
+		p.add("### "+heading, content)
+	}
+}
+
+func (p *page) text() string { return strings.TrimSpace(p.String()) }
+
+// list joins as many whole lines as fit in limit bytes, and counts the rest.
+func list(lines []string, limit int) string {
+	size := 0
+	for i, line := range lines {
+		if size += len(line) + 1; size > limit {
+			return fmt.Sprintf("%s\n\n…and %d more, left out to fit GitHub's limit.", strings.Join(lines[:i], "\n"), len(lines)-i)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Marked puts a hidden key at the start of one of Ralph's own comments.
+func Marked(key, body string) string { return "<!-- ralph:" + key + " -->\n" + body }
+
+// Key returns the key that [Marked] gave a comment, if any.
+func Key(body string) string {
+	rest, marked := strings.CutPrefix(body, "<!-- ralph:")
+	if key, _, closed := strings.Cut(rest, " -->"); marked && closed {
+		return key
+	}
+	return ""
+}
