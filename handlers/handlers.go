@@ -152,15 +152,6 @@ func (h *Handlers) onRun(ctx context.Context, o origin, number int, do func(cont
 	return do(ctx, run.ID)
 }
 
-// runOrRow returns an issue's run, or a row that may become one.
-func (h *Handlers) runOrRow(ctx context.Context, repo store.Repo, issue int) (store.Run, error) {
-	run, err := h.Store.RunAt(ctx, repo.ID, issue)
-	if errors.Is(err, store.ErrNotFound) {
-		return h.Store.EnsureRun(ctx, repo, issue, 1)
-	}
-	return run, err
-}
-
 func (h *Handlers) client(r store.Repo) *gh.Repo {
 	return h.GitHub.Repo(r.Installation, r.ID, r.Owner, r.Name)
 }

@@ -44,7 +44,7 @@ func (h *Handlers) issueComment(ctx context.Context, e *issueCommentEvent) error
 	}
 	if noRun {
 		// The labelling may be on its way. If not, the writer is told how to start.
-		if run, err = h.runOrRow(ctx, run.Repo, number); err != nil {
+		if run, err = h.Store.RunOf(ctx, run.Repo, number); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,7 @@ func (h *Handlers) issues(ctx context.Context, e *issuesEvent) error {
 	if err != nil {
 		return err
 	}
-	if run, err = h.runOrRow(ctx, e.repo(), number); err != nil {
+	if run, err = h.Store.RunOf(ctx, e.repo(), number); err != nil {
 		return err
 	}
 	if err := h.takeEvents(ctx, run, s.Config.Label, events, e); err != nil {

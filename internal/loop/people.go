@@ -47,6 +47,16 @@ func (s *Snapshot) Resume(guidance string) {
 	}
 }
 
+// StartOver forgets the work on a branch that is gone, and keeps what the run has
+// spent and learned.
+func (l *Ledger) StartOver() {
+	for _, f := range l.Findings {
+		f.Close()
+	}
+	l.Tasks, l.Commits, l.Verdicts, l.Unfinished, l.TestFirst, l.Held = nil, nil, nil, nil, nil, nil
+	l.Review, l.ReadyAt, l.Refresh, l.Curated = Review{}, "", false, false
+}
+
 // Guide puts a writer's words into later prompts.
 func (l *Ledger) Guide(guidance string) {
 	if guidance != "" {

@@ -56,8 +56,8 @@ func (r Run) Summary() string {
 }
 
 // Hint answers a remark that may have been meant for Ralph.
-func (r Run) Hint() string {
-	return "If that was meant for Ralph: it acts only on lines that start with `/ralph`. " + r.advice()
+func Hint(topic loop.Topic) string {
+	return "If that was meant for Ralph: it acts only on lines that start with `/ralph`. " + Advice(topic)
 }
 
 // advice says what to type.

@@ -45,6 +45,10 @@ func Inline(text string, limit int) string {
 	return strings.NewReplacer("|", `\|`, "~~~", "~~\u200b~").Replace(text)
 }
 
+// Title makes an issue's title fit for a pull request's, which a squash turns into
+// a commit's subject.
+func Title(text string) string { return clip(defuse(text, liveAnywhere), 200) }
+
 // Quote makes a block quote of text, in about limit bytes.
 func Quote(text string, limit int) string {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(prose(strings.TrimSpace(text))), "\n")

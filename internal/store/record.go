@@ -107,13 +107,12 @@ type Post struct {
 	Kind PostKind `json:"kind"`
 	// Key lets Ralph recognise it, if it was made and Ralph died before noting so.
 	Key string `json:"key"`
-	// Number is the issue or pull request. Target is a thread or a commit.
+	// Number is the issue or pull request. Target is a thread, a commit or a reviewer.
 	Number int    `json:"number,omitempty"`
 	Target string `json:"target,omitempty"`
 	Body   string `json:"body,omitempty"`
 	// Asks is the question that a comment puts.
-	Asks      *Asked   `json:"asks,omitempty"`
-	Reviewers []string `json:"reviewers,omitempty"`
+	Asks *Asked `json:"asks,omitempty"`
 	// Title and Verified belong to a check.
 	Title    string `json:"title,omitempty"`
 	Verified bool   `json:"verified,omitempty"`

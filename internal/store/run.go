@@ -88,6 +88,15 @@ func (s *Store) RunAt(ctx context.Context, repo int64, number int) (Run, error) 
 		WHERE repo = $1 AND issue = $2 OR repo = $1 AND pull = $2 ORDER BY seq DESC LIMIT 1`, repo, number)
 }
 
+// RunOf returns an issue's latest run, or a new row that may become its first.
+func (s *Store) RunOf(ctx context.Context, repo Repo, issue int) (Run, error) {
+	run, err := s.RunAt(ctx, repo.ID, issue)
+	if errors.Is(err, ErrNotFound) {
+		return s.EnsureRun(ctx, repo, issue, 1)
+	}
+	return run, err
+}
+
 // EnsureRun returns an issue's run with that number, making its row if need be.
 func (s *Store) EnsureRun(ctx context.Context, repo Repo, issue, seq int) (Run, error) {
 	id := RunID(fmt.Sprintf("%d-%d-%d", repo.ID, issue, seq))

@@ -43,6 +43,16 @@ func (t *Turn) Renew(ctx context.Context) (woken bool, err error) {
 	return wakes > t.wakes, err
 }
 
+// Reload puts Run and Record back as they were last saved.
+func (t *Turn) Reload(ctx context.Context) error {
+	saved, err := one(ctx, t.store.db, func(t *Turn) []any { return append(runFields(&t.Run), asJSON(&t.Record)) },
+		`SELECT `+runColumns+`, record FROM runs WHERE id = $1`, t.Run.ID)
+	if err == nil {
+		t.Run, t.Record = saved.Run, saved.Record
+	}
+	return err
+}
+
 // Keep renews the lease until stop is called. The context ends if it is lost.
 func (t *Turn) Keep(ctx context.Context) (_ context.Context, stop func()) {
 	return keep(ctx, t.store.lease/3, func(ctx context.Context) error {

@@ -1,0 +1,108 @@
+package reconcile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"ralph/internal/backlog"
+	"ralph/internal/gh"
+	"ralph/internal/iteration"
+	"ralph/internal/loop"
+)
+
+// readBacklog takes the tasks from the text that a writer has authorised.
+func (t *turn) readBacklog(ctx context.Context) error {
+	s := &t.snap
+	s.Now, s.Timing, s.Ledger = t.Now(), t.Server.Timing, t.ledger
+	if err := t.vet(ctx, &t.rec.Text, t.issue); err != nil {
+		return err
+	}
+	if err := t.locate(ctx); err != nil {
+		return err
+	}
+	body := []byte(t.rec.Text.Body)
+	s.Title, s.Wording = t.rec.Text.Title, backlog.Subject(body)
+	var err error
+	if s.Backlog, err = backlog.Parse(backlog.Issue, body); err != nil {
+		t.obstruct("The issue cannot be read as a backlog.", err)
+	}
+	if s.File = s.Backlog.File; s.File != "" && s.Obstacle == nil {
+		return t.readBacklogFile(ctx)
+	}
+	return nil
+}
+
+// readBacklogFile reads the base's file until the run has a branch, and then the
+// branch's, which has the ticks. No agent's edit of it is ever pushed.
+func (t *turn) readBacklogFile(ctx context.Context) error {
+	s := &t.snap
+	head, err := t.repo.Branch(ctx, s.Branch)
+	if err != nil {
+		return err
+	}
+	if head == "" {
+		head = s.BaseHead
+	}
+	var failure error
+	b, err := backlog.Load(files(func(path string) ([]byte, error) {
+		data, err := t.repo.File(ctx, head, path)
+		if err != nil && !errors.Is(err, gh.ErrUnreadable) {
+			failure = err
+		}
+		return data, err
+	}), s.File)
+	if failure != nil {
+		return failure
+	}
+	if err != nil {
+		t.obstruct("The backlog file that the issue names cannot be read.", err)
+		return nil
+	}
+	b.Goal = strings.TrimSpace(s.Backlog.Goal + "\n\n" + b.Goal)
+	b.Criteria = append(b.Criteria, s.Backlog.Criteria...)
+	for i := range b.Criteria {
+		b.Criteria[i].ID = "c" + strconv.Itoa(i+1)
+	}
+	wording := []string{s.File}
+	for _, w := range b.Warnings {
+		wording = append(wording, w.Text)
+	}
+	s.Backlog, s.Wording = b, loop.Fingerprint(wording...)
+	if t.ledger.Iterations == 0 && b.Memory != (iteration.Memory{}) {
+		t.ledger.Memory = b.Memory
+	}
+	return nil
+}
+
+// obstruct makes the run wait until a fault in a file or in the issue is mended.
+func (t *turn) obstruct(reason string, fault error) {
+	first, _, _ := strings.Cut(fault.Error(), "\n")
+	t.snap.Obstacle = &loop.Question{
+		Topic: loop.AboutSettings, Subject: loop.Fingerprint(fault.Error()),
+		Reason: reason + " " + first, Detail: fault.Error(),
+	}
+}
+
+// files is as much of a file system as a function that reads files can be. The
+// function returns nil for a file that does not exist.
+type files func(path string) ([]byte, error)
+
+func (read files) Open(path string) (fs.File, error) {
+	data, err := read(path)
+	if err == nil && data == nil {
+		err = fs.ErrNotExist
+	}
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return file{bytes.NewReader(data)}, nil
+}
+
+type file struct{ *bytes.Reader }
+
+func (file) Stat() (fs.FileInfo, error) { return nil, errors.ErrUnsupported }
+func (file) Close() error               { return nil }

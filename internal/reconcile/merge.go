@@ -1,0 +1,118 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ralph/internal/gh"
+	"ralph/internal/iteration"
+	"ralph/internal/loop"
+	"ralph/internal/store"
+)
+
+// readRules works out what the base branch still demands, once no task is left.
+func (t *turn) readRules(ctx context.Context) (err error) {
+	if slices.ContainsFunc(t.snap.Tasks(), func(task iteration.Task) bool { return !task.Done }) && !t.mayFinishTasks() {
+		return nil
+	}
+	if t.rules, err = t.repo.Rules(ctx, t.rec.Base); err != nil {
+		return err
+	}
+	p := t.snap.Pull
+	for _, required := range t.rules.Checks {
+		i := slices.IndexFunc(t.headChecks(), func(c gh.Check) bool {
+			return c.Name == required.Name && (required.AppID == 0 || c.IsStatus || c.AppID == required.AppID)
+		})
+		if i < 0 {
+			p.Missing = append(p.Missing, required.Name)
+		} else if c := t.headChecks()[i]; t.snap.Config.Checks.Ignores(c.Name) && c.State != gh.Passed {
+			p.Unmet = append(p.Unmet, fmt.Sprintf("%s requires the check “%s” to pass, which checks.ignore cannot lift", t.rec.Base, c.Name))
+		}
+	}
+	if t.pull.Decision == gh.DecisionReviewRequired {
+		rule := t.rec.Base + " requires " + loop.Count(max(t.rules.Approvals, 1), "approving review")
+		if t.rules.CodeOwners {
+			rule += ", and one from a code owner"
+		}
+		p.Unmet = append(p.Unmet, rule)
+	}
+	if t.rules.ResolvedThreads && slices.ContainsFunc(t.pull.Threads, func(thread gh.Thread) bool { return !thread.Resolved }) {
+		p.Unmet = append(p.Unmet, t.rec.Base+" requires every review thread to be resolved")
+	}
+	if head := &t.rec.Head; t.pull.InMergeQueue {
+		head.Queued = cmp.Or(head.Queued, t.snap.Now)
+		p.Queued = head.Queued
+	}
+	if p.Behind = t.pull.MergeState == gh.MergeBehind; t.rules.UpToDate && !p.Behind && !t.rules.MergeQueue {
+		behind, err := t.repo.CommitsBehind(ctx, t.snap.BaseHead, t.snap.Head)
+		p.Behind = behind > 0
+		return err
+	}
+	return nil
+}
+
+// mayFinishTasks reports whether this turn could settle a task by itself, with a
+// writer's skip or a checkpoint's approval.
+func (t *turn) mayFinishTasks() bool {
+	return len(t.inputs) > 0 || slices.ContainsFunc(t.ledger.Approvals, func(a loop.Approval) bool {
+		return a.Topic == loop.AboutCheckpoint && !a.Used
+	})
+}
+
+// merge merges at the head that was approved, or enters the merge queue. It
+// reports whether the step stands, or the loop has news to decide on.
+func (t *turn) merge(ctx context.Context) (stands bool, err error) {
+	head, pull := &t.rec.Head, t.snap.Pull
+	if !head.Queued.IsZero() {
+		pull.Unmet = append(pull.Unmet, "it was taken out of the merge queue; say /ralph resume to queue it again")
+		return false, nil
+	}
+	if err := t.save(ctx); err != nil {
+		return false, err
+	}
+	// A stop may have come since this turn read its inputs.
+	if woken, err := t.lease.Renew(ctx); err != nil {
+		return false, err
+	} else if woken {
+		inputs, err := t.Store.Inputs(ctx, t.run.ID)
+		if err != nil || slices.ContainsFunc(inputs, store.Input.Stops) {
+			t.step = loop.Step{State: loop.Working, Reason: "Stopping."}
+			return true, err
+		}
+	}
+	if t.rules.MergeQueue {
+		if err = t.repo.Enqueue(ctx, t.pull.NodeID, t.snap.Head); err == nil {
+			head.Queued, pull.Queued = t.snap.Now, t.snap.Now
+		}
+	} else {
+		_, err = t.repo.Merge(ctx, t.run.Pull, t.snap.Head, string(t.snap.Config.Merge.Method), "", "")
+		t.ledger.Merged = err == nil
+	}
+	refusal, isRefusal := errors.AsType[*gh.Refused](err)
+	if !isRefusal || !refused(err) && !errors.Is(err, gh.ErrNotYet) {
+		return false, err
+	}
+	// A first refusal is often just a view that was a moment out of date.
+	if head.Refusals++; head.Refusals == 1 || errors.Is(err, gh.ErrHeadMoved) || errors.Is(err, gh.ErrNotYet) {
+		t.step = loop.Step{State: loop.Working, Reason: "Merging.", Until: t.Now().Add(store.Backoff(t.Server.Timing.Retry, head.Refusals))}
+		return true, nil
+	}
+	pull.Unmet = append(pull.Unmet, "GitHub says: "+strings.TrimRight(refusal.Reason, ".\n"))
+	return false, nil
+}
+
+// offerMerge lets the merge be approved before the run is ready, by any comment
+// later than those seen so far. It does not where another question was put at
+// this head, since a second yes to that one must not merge.
+func (t *turn) offerMerge() {
+	q, open := t.snap.MergeQuestion()
+	if open && t.step.Action != loop.Ask && !slices.ContainsFunc(t.rec.Asked, func(a store.Asked) bool {
+		return a.Head == t.snap.Head && a.Topic.Approvable()
+	}) {
+		t.rec.Asked = append(t.rec.Asked, store.Asked{Question: q, Comment: t.rec.LastComment, Head: t.snap.Head})
+	}
+}

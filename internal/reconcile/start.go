@@ -1,0 +1,107 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"ralph/internal/iteration"
+	"ralph/internal/loop"
+	"ralph/internal/report"
+	"ralph/internal/store"
+)
+
+func isLabelling(in store.Input) bool { return in.Kind == store.Labelled }
+
+// start makes a run of a row that a writer has labelled.
+func (t *turn) start(ctx context.Context) error {
+	i := slices.IndexFunc(t.inputs, isLabelling)
+	if t.run.Starter != "" || i < 0 {
+		return nil
+	}
+	memories, err := t.Store.Memories(ctx, t.run.Repo.ID)
+	if err != nil {
+		return err
+	}
+	labelling := t.inputs[i]
+	t.ledger.Memory = iteration.Lessons(memories)
+	t.run.Starter, t.rec.Label, t.rec.Labelled = labelling.By, labelling.Label, labelling.At
+	// What people did before there was a run has no bearing on it.
+	t.unsaved.Taken, t.inputs = t.inputs[:i:i], t.inputs[i:]
+	return nil
+}
+
+// explainNoRun answers people on an issue that no writer has labelled.
+func (t *turn) explainNoRun(ctx context.Context) error {
+	for _, in := range t.inputs {
+		if in.Kind == store.Commanded {
+			t.say(in.Number, report.NoRun(t.snap.Config.Label))
+		} else if in.Kind == store.Declined {
+			t.decline(in)
+		}
+	}
+	t.unsaved.Taken = t.inputs
+	if err := t.save(ctx); err != nil {
+		return err
+	}
+	return t.drain(ctx)
+}
+
+func (t *turn) decline(in store.Input) {
+	if t.once("declined") {
+		t.say(t.run.Issue, report.Declined(in.By, in.Label))
+	}
+}
+
+// locate fills in where the run works. Its branches are chosen once, when the
+// settings are first valid.
+func (t *turn) locate(ctx context.Context) (err error) {
+	s := &t.snap
+	if t.run.Branch == "" && t.settings.Problem == nil {
+		t.rec.Base = t.settings.Base
+		t.run.Branch = strings.NewReplacer("{issue}", strconv.Itoa(t.run.Issue), "{slug}", slug(t.rec.Text.Title)).Replace(s.Config.Branch)
+		if t.run.Seq > 1 {
+			t.run.Branch += "-" + strconv.Itoa(t.run.Seq)
+		}
+	}
+	s.Issue, s.Base, s.Branch, s.BaseHead = t.run.Issue, t.rec.Base, t.run.Branch, t.settings.BaseHead
+	if s.Branch != "" && (s.Branch == s.Base || s.Branch == t.settings.Info.DefaultBranch) {
+		t.run.Branch, s.Obstacle = "", &loop.Question{
+			Topic: loop.AboutSettings, Subject: "branch",
+			Reason: "The run's branch would be " + s.Branch + ", which Ralph never pushes to. Change branch in .github/ralph.yml.",
+		}
+	}
+	if s.Base != "" && s.Base != t.settings.Base {
+		s.BaseHead, err = t.repo.Branch(ctx, s.Base)
+	}
+	return err
+}
+
+// slug returns the first words of a title, as a branch's name can hold them.
+func slug(title string) string {
+	const maxSlug = 40
+	plain := strings.Map(func(r rune) rune {
+		switch r = unicode.ToLower(r); {
+		case unicode.Is(unicode.Mn, r), r == '\'':
+			return -1
+		case 'a' <= r && r <= 'z', '0' <= r && r <= '9':
+			return r
+		}
+		return ' '
+	}, norm.NFD.String(title))
+	slug := ""
+	for word := range strings.FieldsSeq(plain) {
+		if slug != "" && len(slug)+len(word) > maxSlug {
+			break
+		}
+		slug += "-" + word[:min(len(word), maxSlug)]
+	}
+	if slug == "" {
+		return "issue"
+	}
+	return slug[1:]
+}
