@@ -18,9 +18,10 @@ type Commit struct {
 	Message string
 	Parents []string
 	Tree    string
-	// Files are those that differ from the first parent. They are set only by
-	// [Workdir.Export].
-	Files []File
+	// Files are those that differ from ParentTree, the first parent's. Both are
+	// set only by [Workdir.Export].
+	Files      []File
+	ParentTree string
 }
 
 // Commit stores c and returns its hash. No branch moves.
@@ -62,6 +63,11 @@ func (w *Workdir) Export(ctx context.Context, hash string) (Commit, error) {
 	if err != nil {
 		return Commit{}, err
 	}
+	parent, err := w.Read(c.Parents[0])
+	if err != nil {
+		return Commit{}, err
+	}
+	c.ParentTree = parent.Tree
 	if c.Files, err = w.Changed(ctx, c.Parents[0], hash); err != nil {
 		return Commit{}, err
 	}

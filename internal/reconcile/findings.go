@@ -22,7 +22,7 @@ func (t *turn) sightFindings(ctx context.Context) error {
 	if !t.pull.Open || t.snap.Busy {
 		return nil
 	}
-	for _, sight := range []func(context.Context) error{t.sightThreads, t.sightReviews, t.sightChecks, t.readRules} {
+	for _, sight := range []func(context.Context) error{t.sightThreads, t.sightReviews, t.sightChecks} {
 		if err := sight(ctx); err != nil {
 			return err
 		}

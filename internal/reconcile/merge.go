@@ -16,7 +16,7 @@ import (
 
 // readRules works out what the base branch still demands, once no task is left.
 func (t *turn) readRules(ctx context.Context) (err error) {
-	if slices.ContainsFunc(t.snap.Tasks(), func(task iteration.Task) bool { return !task.Done }) && !t.mayFinishTasks() {
+	if !t.pull.Open || t.snap.Busy || slices.ContainsFunc(t.snap.Tasks(), func(task iteration.Task) bool { return !task.Done }) {
 		return nil
 	}
 	if t.rules, err = t.repo.Rules(ctx, t.rec.Base); err != nil {
@@ -53,14 +53,6 @@ func (t *turn) readRules(ctx context.Context) (err error) {
 		return err
 	}
 	return nil
-}
-
-// mayFinishTasks reports whether this turn could settle a task by itself, with a
-// writer's skip or a checkpoint's approval.
-func (t *turn) mayFinishTasks() bool {
-	return len(t.inputs) > 0 || slices.ContainsFunc(t.ledger.Approvals, func(a loop.Approval) bool {
-		return a.Topic == loop.AboutCheckpoint && !a.Used
-	})
 }
 
 // merge merges at the head that was approved, or enters the merge queue. It

@@ -71,6 +71,7 @@ func (t *turn) take(ctx context.Context) error {
 		t.sightFindings,
 		t.obey,
 		t.followPull,
+		t.readRules,
 		t.decide,
 		t.publish,
 	} {

@@ -83,7 +83,7 @@ func (r Run) final(room int) string {
 	p.fold(loop.Count(len(others), "other commit"), list(others, share(5)))
 	p.section("Approvals", list(approvals, share(4)))
 	p.section("Follow-ups", list(followUps, share(4)))
-	p.add("Spend: " + loop.Count(l.Iterations, "iteration") + ", " + Spend(l.Spend) + ".")
+	p.add(loop.Count(l.Iterations, "iteration") + " · " + Spend(l.Spend))
 	return p.text()
 }
 

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/term"
+
+	"ralph/app"
+	"ralph/internal/config"
+)
+
+type serveCmd struct {
+	Config string   `placeholder:"FILE" help:"The server's file."`
+	Poll   bool     `help:"Ask GitHub for news, for a server that it cannot reach."`
+	Role   app.Role `enum:"all,web,worker" default:"all" help:"The part that this process plays: all, web or worker."`
+}
+
+func (c serveCmd) Run(ctx context.Context, con *console) error {
+	server, serverErr := config.LoadServer(c.Config)
+	env, envErr := config.LoadEnv(con.getenv)
+	if err := errors.Join(serverErr, envErr); err != nil {
+		return exitError{exitUsage, err}
+	}
+	err := app.Serve(ctx, app.Options{
+		Server: server, Env: env, ConfigFile: c.Config, Role: c.Role, Poll: c.Poll,
+		Getenv: con.getenv, Log: con.logger(),
+	})
+	if _, bad := errors.AsType[config.Problems](err); bad {
+		return exitError{exitUsage, err}
+	}
+	return err
+}
+
+// logger writes lines for a person on a terminal, and JSON anywhere else.
+func (con *console) logger() zerolog.Logger {
+	out := con.stderr
+	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		out = zerolog.ConsoleWriter{Out: file, TimeFormat: time.TimeOnly, NoColor: con.getenv("NO_COLOR") != ""}
+	}
+	return zerolog.New(zerolog.SyncWriter(out)).Level(zerolog.InfoLevel).With().Timestamp().Logger()
+}
