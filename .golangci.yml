@@ -39,6 +39,9 @@ linters:
     rules:
       - path: _test\.go
         linters: [bodyclose]
+      # A scenario reads as a story, without the stage's name on every line.
+      - path: ^internal/scenario/
+        text: dot.imports
 
 issues:
   max-issues-per-linter: 0
