@@ -15,6 +15,7 @@ func (codex) traits() traits {
 	return traits{
 		program: "codex", install: "npm install -g @openai/codex",
 		protocols: []config.Protocol{config.ResponsesAPI},
+		noise:     []string{"warning: Untrusted project-local configuration"},
 		login: login{
 			file: ".codex/auth.json", folderEnv: "CODEX_HOME", renews: true, how: "run `codex login`",
 			hosts: []string{"chatgpt.com", "auth.openai.com", "api.openai.com"},
@@ -23,6 +24,7 @@ func (codex) traits() traits {
 }
 
 const codexSettings = `check_for_update_on_startup = false
+allow_login_shell = false # /etc/profile would drop the toolchains from PATH
 web_search = "disabled"
 analytics.enabled = false
 feedback.enabled = false

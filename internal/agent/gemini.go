@@ -16,6 +16,7 @@ func (gemini) traits() traits {
 	return traits{
 		program: "gemini", install: "npm install -g @google/gemini-cli",
 		protocols: []config.Protocol{config.GeminiAPI},
+		noise:     []string{"Warning: Basic terminal", "Warning: 256-color", "YOLO mode is enabled", "Ripgrep is not available"},
 		login: login{
 			file: ".gemini/oauth_creds.json", renews: true, how: "run `gemini` and sign in with Google",
 			hosts: []string{"cloudcode-pa.googleapis.com", "oauth2.googleapis.com"},

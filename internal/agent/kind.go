@@ -38,6 +38,8 @@ type traits struct {
 	needsModel bool
 	// plain is set if it prints text and not events, and so has no final event.
 	plain bool
+	// noise lists the starts of warnings that it gives on every turn.
+	noise []string
 	login login
 }
 

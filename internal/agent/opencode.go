@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path"
 
 	"ralph/internal/config"
 	"ralph/internal/iteration"
@@ -33,11 +34,22 @@ func (opencode) launch(s setting) launch {
 		env["OPENCODE_DISABLE_DEFAULT_PLUGINS"] = "1" // they only log in
 		s.model = provider + "/" + s.model
 	}
+	// This keeps it from installing packages in .opencode, and also from finding AGENTS.md.
+	env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+	if s.agentsMD {
+		instructions, _ := json.Marshal([]string{path.Join(s.dir, "AGENTS.md")})
+		settings += `,"instructions":` + string(instructions)
+	}
 	env["OPENCODE_CONFIG_CONTENT"] = "{" + settings + "}"
 	return launch{
 		// Without a title it asks another model for one.
 		args: s.withModel("run", "--format", "json", "--auto", "--pure", "--title", "ralph"),
 		env:  env,
+		// Unless it seems to be there, each turn installs the library for writing plugins.
+		files: map[string]string{
+			".config/opencode/node_modules/.keep": "",
+			".config/opencode/package-lock.json":  `{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}`,
+		},
 		// No switch keeps it from running the plugins that these name.
 		masks: []sandbox.Mask{{Name: ".opencode", Folder: true}, {Name: "opencode.json", Content: "{}"}, {Name: "opencode.jsonc", Content: "{}"}},
 	}

@@ -90,6 +90,7 @@ func doTask(t *testing.T, b *bench, sim *modelsim.Server) {
 		"AGENTS.md":  "Indent with marmalade.\n",
 		"limits.txt": "HTTP 429 You've hit your usage limit\n" + modelsim.NoCredit(protocol).Body + modelsim.PlanLimit(protocol, time.Now()).Body,
 	})
+	b.Agent.Env = map[string]string{"PATH": "/a/toolchain:" + filepath.Dir(need.Program(t, "node")) + ":/usr/bin:/bin"}
 	o := b.want(Succeeded, "")
 
 	want := sim.Served()
@@ -97,7 +98,8 @@ func doTask(t *testing.T, b *bench, sim *modelsim.Server) {
 	if o.Spend != want || o.Text != "Done." {
 		t.Errorf("got %+v, want the spend %+v", o, want)
 	}
-	if seen := read(b.Command.Dir, "env.txt"); !strings.Contains(seen, "RALPH_JOB") || strings.Contains(seen, modelsim.Key) || read(b.ResultFile) == "" {
+	seen := read(b.Command.Dir, "env.txt")
+	if !strings.Contains(seen, "/a/toolchain:") || !strings.Contains(seen, "HTTPS_PROXY=") || strings.Contains(seen, modelsim.Key) || read(b.ResultFile) == "" {
 		t.Errorf("the result is %q, and the agent's environment:\n%s", read(b.ResultFile), seen)
 	}
 	if !slices.ContainsFunc(b.log, func(line string) bool { return strings.HasPrefix(line, "→") && strings.Contains(line, "limits.txt") }) {
@@ -118,7 +120,6 @@ func doTask(t *testing.T, b *bench, sim *modelsim.Server) {
 	if len(b.refused) > 0 {
 		t.Errorf("the proxy refused %q", b.refused)
 	}
-	t.Logf("LOG %q %d", b.log, strings.Count(requests[0].Body, "marmalade"))
 }
 
 var task = modelsim.Run("cat limits.txt", "env >env.txt; "+writeResult)

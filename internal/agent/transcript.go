@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -85,7 +86,8 @@ func (t *transcript) call(tool, gist string) {
 }
 
 func (t *transcript) warn(text string) {
-	if text = t.clean(text); text != "" {
+	text = t.clean(text)
+	if text != "" && !slices.ContainsFunc(t.cli.traits().noise, func(start string) bool { return strings.HasPrefix(text, start) }) {
 		t.notice = text
 		t.emit(Event{Kind: Notice, Text: text})
 	}

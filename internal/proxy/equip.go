@@ -4,7 +4,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"maps"
-	"net"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,8 +34,7 @@ func (p *Proxy) Equip(c sandbox.Command) (sandbox.Command, error) {
 	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
 		t.env[name] = p.box.Inside(c, filepath.Join(c.Home, trustFile))
 	}
-	// Loopback is left out for the servers that a project's own tests start.
-	for name, value := range map[string]string{"http_proxy": p.url, "https_proxy": p.url, "no_proxy": "localhost,127.0.0.1,::1"} {
+	for name, value := range map[string]string{"http_proxy": p.url, "https_proxy": p.url, "no_proxy": strings.Join(p.direct, ",")} {
 		t.env[name], t.env[strings.ToUpper(name)] = value, value
 	}
 	p.pointGo(t)
@@ -55,10 +53,7 @@ func (p *Proxy) Equip(c sandbox.Command) (sandbox.Command, error) {
 		}
 	}
 	c.Env = append(env, c.Env...)
-	c.Forwards = append(slices.Clone(c.Forwards), p.forward)
-	for _, s := range p.provision.Services {
-		c.Forwards = append(c.Forwards, sandbox.Forward{Port: s.Port, Address: s.Address})
-	}
+	c.Forwards = slices.Concat(c.Forwards, p.forwards)
 	return c, nil
 }
 
@@ -83,10 +78,6 @@ func (p *Proxy) ofKind(kind config.RegistryKind) (found []registry) {
 	return found
 }
 
-func (r registry) onLoopback() bool {
-	return r.url.Hostname() == "localhost" || net.ParseIP(r.url.Hostname()).IsLoopback()
-}
-
 func (p *Proxy) pointGo(t tools) {
 	var routes []string
 	for i, r := range p.registries {
@@ -106,9 +97,6 @@ func (p *Proxy) pointNPM(t tools) {
 			npmrc += r.scope + ":"
 		}
 		npmrc += "registry=" + r.url.String() + "\n"
-		if r.onLoopback() {
-			t.env["npm_config_noproxy"] = "nothing.invalid" // if empty, it falls back on no_proxy
-		}
 	}
 	t.files[".npmrc"] = npmrc
 }
@@ -118,9 +106,6 @@ func (p *Proxy) pointPip(t tools) {
 	for _, r := range p.registries {
 		if r.kind == config.Pip {
 			indexes = append(indexes, r.url.String())
-			if r.onLoopback() {
-				t.env["PIP_PROXY"] = p.url // outranks no_proxy
-			}
 		}
 	}
 	if len(indexes) > 0 {

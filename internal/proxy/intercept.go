@@ -56,7 +56,8 @@ func (a *authority) issue(host string) (*tls.Certificate, error) {
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	if ip := net.ParseIP(host); ip != nil {
-		template.IPAddresses = []net.IP{ip}
+		// Having tunnelled to an IP address, npm checks the certificate for localhost.
+		template.IPAddresses, template.DNSNames = []net.IP{ip}, []string{"localhost"}
 	} else {
 		template.DNSNames = []string{host}
 	}

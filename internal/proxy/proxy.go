@@ -75,10 +75,11 @@ type Proxy struct {
 	// inner goes to any address, and outer only to public ones.
 	inner, outer *http.Transport
 
-	ctx     context.Context // ends at Close
-	forward sandbox.Forward
-	url     string // as the sandbox sees it
-	closers []func()
+	ctx      context.Context   // ends at Close
+	forwards []sandbox.Forward // the proxy's own comes first
+	direct   []string          // hosts that tools reach without the proxy
+	url      string            // as the sandbox sees it
+	closers  []func()
 
 	mu       sync.Mutex
 	route    *Route
@@ -140,12 +141,15 @@ func (p *Proxy) listen() (err error) {
 		return err
 	}
 	p.closers = append(p.closers, func() { _ = os.RemoveAll(dir) })
-	p.forward = sandbox.Forward{Port: port, Socket: filepath.Join(dir, "socket")}
-	l, err := net.Listen("unix", p.forward.Socket)
+	p.forwards = []sandbox.Forward{{Port: port, Socket: filepath.Join(dir, "socket")}}
+	for _, s := range p.provision.Services {
+		p.forwards = append(p.forwards, sandbox.Forward{Port: s.Port, Address: s.Address})
+	}
+	l, err := net.Listen("unix", p.forwards[0].Socket)
 	if err != nil {
 		return err
 	}
-	address, release, err := p.box.Reach(p.forward)
+	address, release, err := p.box.Reach(p.forwards[0])
 	if err != nil {
 		_ = l.Close()
 		return err
@@ -154,7 +158,7 @@ func (p *Proxy) listen() (err error) {
 	server := newServer(ctx, p.serve)
 	go func() { _ = server.Serve(l) }()
 	p.closers = append(p.closers, release, func() { _ = server.Close() })
-	return nil
+	return p.mirrorLoopback(dir)
 }
 
 func newServer(ctx context.Context, handler http.HandlerFunc) *http.Server {

@@ -89,7 +89,7 @@ func TestALongTempDirStillGivesASocket(t *testing.T) {
 		t.Errorf("status %d, want the proxy's 404", status)
 	}
 	p.Close()
-	if _, err := os.Stat(filepath.Dir(p.forward.Socket)); err == nil {
+	if _, err := os.Stat(filepath.Dir(p.forwards[0].Socket)); err == nil {
 		t.Error("the socket's folder outlived the proxy")
 	}
 }
@@ -122,7 +122,7 @@ func TestEquipGivesProvisionsAndNoToken(t *testing.T) {
 	if strings.Contains(seen, "made-up-token") || !slices.Contains(p.Secrets(), "made-up-token") {
 		t.Errorf("the token must be among the secrets, and not in:\n%s", seen)
 	}
-	if want := []sandbox.Forward{p.forward, {Port: 5432, Address: "db.test:5432"}}; !slices.Equal(c.Forwards, want) {
+	if want := []sandbox.Forward{p.forwards[0], {Port: 5432, Address: "db.test:5432"}}; !slices.Equal(c.Forwards, want) {
 		t.Errorf("forwards %v, want %v", c.Forwards, want)
 	}
 }

@@ -125,10 +125,13 @@ func TestRealNPMInstallsAPrivatePackageOnce(t *testing.T) {
 	})
 	o := private(config.NPM, s, "/npm")
 	o.Provision.Registries[0].Scope = "@acme"
+	o.Provision.Env = map[string]string{"npm_config_fetch_retries": "0"}
 	pr := newProject(t, config.Bwrap, "npm", o, map[string]string{"package.json": `{"dependencies":{"@acme/left":"^1"}}`})
 	if lock := pr.runTwice(t, s, "npm install; npm ci; cat package-lock.json"); !strings.Contains(lock, s.URL+"/npm/left-1.0.0.tgz") {
 		t.Errorf("the lock file lacks the registry's own URL:\n%s", lock)
 	}
+	// A registry that is not on loopback is reached through a tunnel.
+	pr.run(t, "no_proxy= NO_PROXY= npm install --cache ~/cold")
 }
 
 func TestRealGoDownloadsAPrivateModuleOnce(t *testing.T) {
@@ -145,6 +148,18 @@ func TestRealGoDownloadsAPrivateModuleOnce(t *testing.T) {
 		"app.go": "package app\n\nimport _ \"acme.test/left\"\n",
 	})
 	pr.runTwice(t, s, "go mod tidy; go build ./...")
+}
+
+func TestRealSandboxReachesAServiceAndNothingElse(t *testing.T) {
+	service, other := newSite(t, false, hello), newSite(t, false, hello)
+	o := Options{Provision: config.Provision{Services: []config.Service{{Port: 5432, Address: service.address()}}}}
+	get := func(url string) string {
+		return `node -e 'fetch("` + url + `").then(r => r.text()).then(console.log, () => console.log("unreachable"))'` + "\n"
+	}
+	pr := newProject(t, config.Bwrap, "node", o, map[string]string{"README.md": ""})
+	if out := pr.run(t, get("http://127.0.0.1:5432")+get(other.URL)); out != "hello\nunreachable\n" || other.requests() != "" {
+		t.Errorf("got %q", out)
+	}
 }
 
 // Python and Rust are often installed under root's home, which a sandbox's user
@@ -179,8 +194,7 @@ func TestRealCargoFetchesAPrivateCrate(t *testing.T) {
 	pr := newProject(t, config.NoSandbox, "cargo", private(config.Cargo, s, "/index"), map[string]string{
 		"Cargo.toml": manifest("app") + "[dependencies]\nleft = \"1\"\n", "src/lib.rs": "",
 	})
-	// cargo cannot be told to use a proxy for loopback alone.
-	pr.run(t, "no_proxy= NO_PROXY= cargo fetch")
+	pr.run(t, "cargo fetch")
 }
 
 func TestRealToolsReportTheirRegistries(t *testing.T) {
