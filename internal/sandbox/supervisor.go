@@ -168,7 +168,7 @@ func reap(pid int, l limits) verdict {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
 			return verdict{Code: killed}
-		case l.Memory > 0 && int64(usage.Maxrss)<<10 > l.Memory:
+		case l.Memory > 0 && int64(usage.Maxrss)<<10 > l.Memory: //nolint:unconvert // It is an int32 on 32-bit machines.
 			return verdict{Code: killed, Reason: Memory}
 		case ended == pid && status.Signaled():
 			return verdict{Code: 128 + int(status.Signal())}

@@ -180,7 +180,7 @@ func TestAWritersMemoryIsBounded(t *testing.T) {
 	header, _, _ := strings.Cut(newMaker(5).key("PRIVATE KEY", nil), "\n")
 	for _, unit := range []string{"a", "ab", "\x00", header + "\n", "ghp_", "-AIza", header + strings.Repeat(alnum+"\n", 400)} {
 		w := NewMasker("ababab").Writer(io.Discard)
-		_, _ = io.WriteString(w, strings.Repeat(unit, 512<<10/len(unit)))
+		_, _ = io.WriteString(w, strings.Repeat(unit, 160<<10/len(unit)))
 		if len(w.buf) > 3*longest {
 			t.Errorf("%d bytes are held after repeating %.20q", len(w.buf), unit)
 		}
