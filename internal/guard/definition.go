@@ -16,7 +16,13 @@ import (
 // part is a piece of what defines the gate: a whole file, or something in one.
 type part struct{ path, what string }
 
-const wholeScript = "This script"
+const (
+	wholeScript = "This script"
+	// maxCalls and maxMakefile bound the work of following a gate. A larger
+	// makefile is taken whole.
+	maxCalls    = 100
+	maxMakefile = 128 << 10
+)
 
 // definition is all that the gate's commands lead to in one tree. Comparing two
 // of them, and not whole files, leaves room for a new dependency, an npm script
@@ -28,10 +34,12 @@ type definition struct {
 	packages []string
 	// tools holds the words of every command.
 	tools map[string]bool
+	// followed holds the calls of make and its like, which are costly to follow.
+	followed map[string]bool
 }
 
 func (c *Change) define(tree fs.FS, plan gate.Plan) *definition {
-	d := &definition{tree: tree, parts: map[part]string{}, tools: map[string]bool{}}
+	d := &definition{tree: tree, parts: map[part]string{}, tools: map[string]bool{}, followed: map[string]bool{}}
 	for _, f := range c.files {
 		if path.Base(f.path) == "package.json" && f.before.exists && f.after.exists && f.kind == suite.Code {
 			d.packages = append(d.packages, path.Dir(f.path))
@@ -131,13 +139,26 @@ func (d *definition) follow(dir, commands string, inScript bool) {
 				dir = path.Join(dir, args[0])
 			}
 		case "make", "gmake":
-			d.followMake(dir, args)
+			if d.firstCall(dir, words) {
+				d.followMake(dir, args)
+			}
 		case "npm", "pnpm", "yarn", "bun", "turbo", "lerna", "nx", "npm-run-all", "run-s", "run-p":
-			d.followPackage(dir, program, args)
+			if d.firstCall(dir, words) {
+				d.followPackage(dir, program, args)
+			}
 		default:
 			d.followScript(dir, path.Join(dir, program), inScript)
 		}
 	}
+}
+
+func (d *definition) firstCall(dir string, words []string) bool {
+	call := dir + " " + strings.Join(words, " ")
+	if d.followed[call] || len(d.followed) >= maxCalls {
+		return false
+	}
+	d.followed[call] = true
+	return true
 }
 
 func isFolder(tree fs.FS, name string) bool {

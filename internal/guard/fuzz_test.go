@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -8,6 +9,7 @@ import (
 
 	"ralph/internal/gate"
 	"ralph/internal/guard"
+	"ralph/internal/need"
 )
 
 // An agent may write anything into any file. Whatever it is, the guard reads it
@@ -34,4 +36,16 @@ func FuzzInspect(f *testing.F) {
 		}
 		expect(t, c.Inspect(p), "")
 	})
+}
+
+// Each of these takes minutes if some step is quadratic in the size of a file.
+func TestAwkwardFilesAreReadInTime(t *testing.T) {
+	need.Slow(t)
+	for _, c := range [][2]string{
+		{"a.test.js", `'\`}, {"a.test.js", "=/["}, {"a.test.js", "("}, {"a.rs", `r#" `}, {"test_a.py", `\"""`},
+		{"test_a.py", "class A:\n x\n"}, {"test_a.py", "pytest.skip()\ndef test_a(): pass\n"}, {"Makefile", "test: a\n\tmake test\n"},
+	} {
+		text := strings.Repeat(c[1], 1<<20/len(c[1]))
+		expect(t, change(t, write(c[0], text), write(c[0], text)).Inspect(policy), "")
+	}
 }

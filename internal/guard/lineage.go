@@ -15,6 +15,9 @@ const (
 	// regrouped is the share that must survive when tests are merged or split.
 	// It is higher because there are more places for a chance likeness.
 	regrouped = 0.9
+	// maxCompared bounds the search for likenesses. A change that rewrites
+	// thousands of tests beyond recognition is for a person to judge.
+	maxCompared = 250_000
 )
 
 // test is a test and the file that holds it.
@@ -79,9 +82,11 @@ func trace(files []file) lineage {
 			maps.Copy(l.substance, t.Substance)
 		}
 	}
+	compared := 0
 	for i := range l.descents {
-		if d := &l.descents[i]; d.heirs == nil {
+		if d := &l.descents[i]; d.heirs == nil && compared < maxCompared {
 			l.resemble(d, claimed)
+			compared += len(l.touched)
 		}
 	}
 	return l

@@ -97,6 +97,10 @@ func (d *definition) parseMakefile(dir, name string, seen map[string]bool) (list
 		return nil
 	}
 	seen[file] = true
+	if len(text) > maxMakefile {
+		d.record(part{file, wholeScript}, text)
+		return nil
+	}
 	var conditions []string
 	defining := false
 	for line := range strings.Lines(strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(text)) {

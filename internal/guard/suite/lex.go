@@ -60,9 +60,9 @@ var (
 	numeral = regexp.MustCompile(`^-?\d\w*(?:\.\d\w*)?`)
 )
 
-// maxMisses bounds the openings that find no end, each of which costs a scan
-// to the end of the file.
-const maxMisses = 200
+// maxWasted bounds the bytes that are scanned in vain for the end of a string
+// or comment. A file full of openings would otherwise take quadratic time.
+const maxWasted = 2 << 20
 
 // lex splits a source into tokens, without its comments.
 func lex(language gate.Language, text string) *source {
@@ -100,21 +100,18 @@ func (s *source) next(rest string) (c class, size int, keep bool) {
 	if b <= ' ' {
 		return mark, 1, false
 	}
-	if (b == '/' || b == '#') && s.misses < maxMisses {
-		if size = len(g.comment.FindString(rest)); size > 0 {
+	if b == '/' || b == '#' {
+		if size = s.measure(g.comment, rest); size > 0 {
 			return mark, size, false
 		}
 	}
-	if strings.IndexByte("\"'`", b) >= 0 && s.misses < maxMisses || b == 'r' && s.language == gate.Rust {
-		if size = len(g.quoted.FindString(rest)); size > 0 {
+	if strings.IndexByte("\"'`", b) >= 0 || b == 'r' && s.language == gate.Rust {
+		if size = s.measure(g.quoted, rest); size > 0 {
 			return quoted, size, true
 		}
 	}
-	if b == '`' || b == '"' || strings.HasPrefix(rest, "/*") {
-		s.misses++
-	}
 	if b == '/' && s.language == gate.JavaScript && s.expectsValue() {
-		if size = len(pattern.FindString(rest)); size > 0 {
+		if size = s.measure(pattern, rest); size > 0 {
 			return quoted, size, true
 		}
 	}
@@ -133,6 +130,20 @@ func (s *source) next(rest string) (c class, size int, keep bool) {
 		return mark, 2, true
 	}
 	return mark, 1, true
+}
+
+// measure returns the length of what matches at the start of rest, or 0.
+func (s *source) measure(form *regexp.Regexp, rest string) (size int) {
+	if s.wasted > maxWasted {
+		return 0
+	}
+	const lookahead = 16 // what a match of any kind reads past its end
+	r := strings.NewReader(rest)
+	if found := form.FindReaderIndex(r); found != nil {
+		size = found[1]
+	}
+	s.wasted += max(0, len(rest)-r.Len()-size-lookahead)
+	return size
 }
 
 // expectsValue tells a pattern from a division, and a sign from a subtraction.

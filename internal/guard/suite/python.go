@@ -39,12 +39,19 @@ func (s *source) readPython(name string) {
 }
 
 func (s *source) readPythonScope(in span, scope, skips []string) {
+	if in.from >= in.to {
+		return
+	}
 	blocks := s.blocks(in)
-	last := map[string]int{}
+	last, mentions := map[string]int{}, map[string]int{}
+	for _, tok := range s.tokens[in.from:in.to] {
+		mentions[tok.text]++
+	}
 	for _, b := range blocks {
 		switch {
 		case s.reads(b.keyword, "def", "class"):
 			last[s.text(b.keyword+1)] = b.from
+		case len(skips) > maxNesting: // each is copied to every test
 		case s.find(b.span, "__test__ = False") >= 0:
 			skips = append(slices.Clip(skips), "__test__ = False")
 		case s.reads(b.keyword, "pytestmark", "pytest", "raise", "if"):
@@ -65,7 +72,7 @@ func (s *source) readPythonScope(in span, scope, skips []string) {
 		}
 		switch {
 		case s.text(b.keyword) == "class":
-			inherited := s.text(b.keyword+2) == "(" || s.find(span{b.to, in.to}, name) >= 0
+			inherited := s.text(b.keyword+2) == "(" || mentions[name] > 1
 			if strings.HasPrefix(name, "Test") || inherited {
 				s.readPythonScope(span{body, b.to}, append(slices.Clip(scope), name), own)
 			}
@@ -77,7 +84,7 @@ func (s *source) readPythonScope(in span, scope, skips []string) {
 
 // pythonSkips passes over the marks of single parameters, which may be new.
 func (s *source) pythonSkips(in span) (found []string) {
-	for i := in.from; i < in.to; i++ {
+	for i := in.from; i < in.to && len(found) < maxNesting; i++ {
 		switch {
 		case s.reads(i, "parametrize ("):
 			i = s.after(i+1) - 1

@@ -13,7 +13,7 @@ type source struct {
 	language gate.Language
 	lines    []string
 	tokens   []token
-	misses   int
+	wasted   int
 	// inTest marks the tokens that belong to a test.
 	inTest  []bool
 	aliases map[string]alias

@@ -1,6 +1,7 @@
 package suite_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -38,6 +39,26 @@ func TestParseFindsOnlyRealTests(t *testing.T) {
 		tests := suite.Parse(path, source).Tests
 		if len(tests) != 1 || !strings.HasSuffix(tests[0].Name, "Real") || tests[0].Checks != 1 || len(tests[0].Skips) > 0 {
 			t.Errorf("%s: got %+v, want the real test with its one check", path, tests)
+		}
+	}
+}
+
+// A fuzzer seldom spells the words that the readers look for.
+func TestParseSurvivesAnyOrderOfItsKeywords(t *testing.T) {
+	words := append(strings.Fields(`( ) [ ] { } ( ) { } . , : = => @ # ! \ / 'a' 0 func TestA TestMain init m def class async test_a `+
+		`it test describe each skip only const function return assert fn #[test] parametrize if false`), "\n", "\n  ", "\n")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 3000 {
+		var source strings.Builder
+		for range random.IntN(25) {
+			source.WriteString(words[random.IntN(len(words))] + " ")
+		}
+		for _, path := range []string{"a_test.go", "a.test.js", "test_a.py", "a.rs", "a_test.sh"} {
+			for _, test := range suite.Parse(path, source.String()).Tests {
+				if test.Source == "" || !strings.Contains(source.String(), test.Source) {
+					t.Fatalf("%s: %q is not part of %q", path, test.Source, &source)
+				}
+			}
 		}
 	}
 }
