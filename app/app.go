@@ -46,7 +46,9 @@ type Options struct {
 	Getenv func(string) string
 	// Listener, if set, is used in place of Env.Listen, and closed.
 	Listener net.Listener
-	Log      zerolog.Logger
+	// AdminListener, if set, is used in place of Env.AdminListen.
+	AdminListener net.Listener
+	Log           zerolog.Logger
 }
 
 // app is a server that has its credentials and its database.
@@ -63,6 +65,9 @@ type app struct {
 func Serve(ctx context.Context, o Options) (err error) {
 	ctx = o.Log.WithContext(ctx)
 	o.Role = cmp.Or(o.Role, All)
+	if err := checkAdmin(o.Env); err != nil {
+		return err
+	}
 	if len(o.Server.Agents) == 0 {
 		o.Server.Agents = agent.Detect(exec.LookPath, o.Getenv)
 	}
@@ -85,6 +90,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveHTTP(ctx, o.Listener, a.routes()) })
+	group.Go(func() error { return a.serveAdmin(ctx) })
 	if o.Role != Web {
 		group.Go(func() error { return a.work(ctx) })
 	}

@@ -20,6 +20,7 @@ import (
 // cli lists the commands. Each has a file of its own, and a Run method that
 // may ask for a context.Context and a *console.
 type cli struct {
+	Demo    demoCmd    `cmd:"" help:"See a run from label to merge, with GitHub and the agent simulated."`
 	Serve   serveCmd   `cmd:"" help:"Run the GitHub App."`
 	Run     runCmd     `cmd:"" help:"Work through a backlog file in this checkout, committing to its branch."`
 	Backlog backlogCmd `cmd:"" help:"Show the tasks of a backlog file, and which is next."`
