@@ -1,7 +1,7 @@
 # The GitHub App's manifest. First start sends it to GitHub with this server's
 # addresses added, and `ralph doctor` compares the registered App with it.
 name: Ralph
-url: https://github.com/apps
+url: https://github.com # GitHub requires a homepage; first start puts yours here
 description: Works through an issue's checklist with a coding agent and hands back a pull request.
 public: false
 

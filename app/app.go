@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"time"
@@ -17,8 +19,10 @@ import (
 	"ralph/handlers"
 	"ralph/internal/agent"
 	"ralph/internal/config"
+	"ralph/internal/credentials"
 	"ralph/internal/gh"
 	"ralph/internal/settings"
+	"ralph/internal/setup"
 	"ralph/internal/store"
 )
 
@@ -49,27 +53,32 @@ type Options struct {
 	// AdminListener, if set, is used in place of Env.AdminListen.
 	AdminListener net.Listener
 	Log           zerolog.Logger
+	// Stdout gets the link of a first start. It defaults to [os.Stdout].
+	Stdout io.Writer
 }
 
-// app is a server that has its credentials and its database.
+// app is a server that has its database.
 type app struct {
 	Options
-	store    *store.Store
-	github   *gh.App
-	settings *settings.Reader
-	handlers *handlers.Handlers
+	store *store.Store
+
+	// live is closed once there is a GitHub App, and the fields below are set.
+	live        chan struct{}
+	credentials credentials.App
+	github      *gh.App
+	settings    *settings.Reader
+	handlers    *handlers.Handlers
+	webhook     http.Handler
 }
 
 // Serve runs the App until the context ends, and then gives running iterations
-// their grace. If the options are at fault, the error is a [config.Problems].
+// their grace. With no credentials it first serves the pages that create an App.
+// If the options are at fault, the error is a [config.Problems].
 func Serve(ctx context.Context, o Options) (err error) {
 	ctx = o.Log.WithContext(ctx)
-	o.Role = cmp.Or(o.Role, All)
+	o.Role, o.Stdout = cmp.Or(o.Role, All), cmp.Or[io.Writer](o.Stdout, os.Stdout)
 	if err := checkAdmin(o.Env); err != nil {
 		return err
-	}
-	if len(o.Server.Agents) == 0 {
-		o.Server.Agents = agent.Detect(exec.LookPath, o.Getenv)
 	}
 	if o.Listener == nil {
 		if o.Listener, err = new(net.ListenConfig).Listen(ctx, "tcp", o.Env.Listen); err != nil {
@@ -78,43 +87,56 @@ func Serve(ctx context.Context, o Options) (err error) {
 	}
 	defer o.Listener.Close()
 
-	a := &app{Options: o, settings: settings.NewReader(o.Server, time.Now)}
-	if a.github, err = connect(o); err != nil {
+	a := &app{Options: o, live: make(chan struct{})}
+	found, err := credentials.Find(o.Env)
+	first := errors.Is(err, credentials.ErrNone)
+	if first && o.Role != All {
+		return config.Problems{{
+			Source: "--role " + string(o.Role), Cause: err.Error(),
+			Remedy: "set RALPH_APP_ID, RALPH_PRIVATE_KEY_FILE and RALPH_WEBHOOK_SECRET, or run ralph serve once without --role to create one",
+		}}
+	} else if err != nil && !first {
 		return err
 	}
 	if a.store, err = store.Open(ctx, store.Options{Dir: o.Env.DataDir, URL: o.Env.DatabaseURL, Lease: o.Server.Timing.Lease.Duration}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, a.store.Close()) }()
-	a.handlers = &handlers.Handlers{Server: o.Server, Store: a.store, GitHub: a.github, Settings: a.settings, Now: time.Now}
 
+	routes := a.routes()
+	if first {
+		routes.Handle(setup.Path, a.firstStart())
+	} else if err := a.connect(found); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return serveHTTP(ctx, o.Listener, a.routes()) })
+	group.Go(func() error { return serveHTTP(ctx, o.Listener, routes) })
+	o.Log.Info().Str("address", o.Listener.Addr().String()).Str("role", string(o.Role)).Msg("Ralph is listening")
+
+	select {
+	case <-ctx.Done():
+		return group.Wait()
+	case <-a.live:
+	}
 	group.Go(func() error { return a.serveAdmin(ctx) })
 	if o.Role != Web {
 		group.Go(func() error { return a.work(ctx) })
 	}
-	o.Log.Info().Str("address", o.Listener.Addr().String()).Str("role", string(o.Role)).Msg("Ralph is listening")
 	return group.Wait()
 }
 
-func connect(o Options) (*gh.App, error) {
-	fault := func(cause string) error {
-		return config.Problems{{
-			Source: "RALPH_APP_ID and RALPH_PRIVATE_KEY_FILE", Cause: cause,
-			Remedy: "set them to the App's id and to the .pem file that GitHub gave for it",
-		}}
+// connect goes live as a GitHub App. Agents are looked for only now, so that one
+// installed during a first start is found.
+func (a *app) connect(found credentials.App) (err error) {
+	if a.github, err = found.Connect(a.Server.Timing.WriteGap.Duration); err != nil {
+		return err
 	}
-	if o.Env.AppID == 0 || o.Env.PrivateKeyFile == "" {
-		return nil, fault("one is not set")
+	if len(a.Server.Agents) == 0 {
+		a.Server.Agents = agent.Detect(exec.LookPath, a.Getenv)
 	}
-	key, err := os.ReadFile(o.Env.PrivateKeyFile)
-	if err != nil {
-		return nil, fault(err.Error())
-	}
-	github, err := gh.New(gh.Options{URL: o.Env.GitHubURL, AppID: o.Env.AppID, PrivateKey: key, WriteGap: o.Server.Timing.WriteGap.Duration})
-	if err != nil {
-		return nil, fault(err.Error())
-	}
-	return github, nil
+	a.credentials, a.settings = found, settings.NewReader(a.Server, time.Now)
+	a.handlers = &handlers.Handlers{Server: a.Server, Store: a.store, GitHub: a.github, Settings: a.settings, Now: time.Now}
+	a.webhook = a.handlers.Webhook(found.WebhookSecret)
+	close(a.live)
+	return nil
 }

@@ -19,7 +19,7 @@ const tidyEvery = 10 * time.Minute
 func (a *app) work(ctx context.Context) error {
 	run, err := runner.New(a.Server, filepath.Join(a.Env.DataDir, "runner"), runner.Options{
 		Getenv: a.Getenv, Log: a.Log,
-		Secrets: []string{a.Env.WebhookSecret, a.Env.AdminToken, a.Env.DatabaseURL},
+		Secrets: []string{a.credentials.PrivateKey, a.credentials.WebhookSecret, a.Env.AdminToken, a.Env.DatabaseURL},
 		Hide:    slices.DeleteFunc([]string{a.Env.DataDir, a.Env.PrivateKeyFile, a.ConfigFile}, func(path string) bool { return path == "" }),
 	})
 	if err != nil {
@@ -33,7 +33,7 @@ func (a *app) work(ctx context.Context) error {
 
 	timing := a.Server.Timing
 	sweepEvery := timing.Sweep.Duration
-	if a.Poll || a.Role == All && a.Env.WebhookSecret == "" {
+	if a.Poll || a.Role == All && !a.credentials.Reachable {
 		sweepEvery = min(sweepEvery, timing.Poll.Duration)
 		a.Log.Info().Str("every", sweepEvery.String()).Msg("polling GitHub")
 	}

@@ -27,7 +27,7 @@ func (c serveCmd) Run(ctx context.Context, con *console) error {
 	}
 	err := app.Serve(ctx, app.Options{
 		Server: server, Env: env, ConfigFile: c.Config, Role: c.Role, Poll: c.Poll,
-		Getenv: con.getenv, Log: con.logger(),
+		Getenv: con.getenv, Log: con.logger(), Stdout: con.stdout,
 	})
 	if _, bad := errors.AsType[config.Problems](err); bad {
 		return exitError{exitUsage, err}

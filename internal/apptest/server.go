@@ -19,11 +19,15 @@ func (w *World) Start() {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	w.check(err)
 	w.URL = "http://" + listener.Addr().String()
-	if !w.options.Poll {
+	if w.options.Public {
+		w.Env.PublicURL = w.URL
+	}
+	// An App from a first start keeps the webhook that its manifest asked for.
+	if !w.options.Poll && (!w.options.NoApp || w.options.Public) {
 		w.Sim.SetWebhookURL(w.URL + "/webhook")
 	}
 	options := app.Options{
-		Server: w.Server, Env: w.Env, Poll: w.options.Poll, Listener: listener,
+		Server: w.Server, Env: w.Env, Poll: w.options.Poll, Listener: listener, Stdout: &w.stdout,
 		Getenv: func(name string) string { return w.options.Env[name] },
 		Log:    zerolog.New(zerolog.ConsoleWriter{Out: &w.log, NoColor: true, TimeFormat: "04:05"}).With().Timestamp().Logger(),
 	}

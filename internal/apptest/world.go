@@ -54,6 +54,10 @@ type Options struct {
 	Postgres bool
 	// Idle leaves starting the server to the test.
 	Idle bool
+	// NoApp makes it a first start: see [World.SetupLink] and [World.SetUp].
+	NoApp bool
+	// Public gives the server its own address as RALPH_PUBLIC_URL.
+	Public bool
 }
 
 // World is one stage.
@@ -72,6 +76,7 @@ type World struct {
 	stop    func()
 	store   *store.Store
 	log     syncBuffer
+	stdout  syncBuffer
 }
 
 // New sets a stage, and strikes it when the test ends.
@@ -80,6 +85,7 @@ func New(t testing.TB, o Options) *World {
 	w := &World{T: t, options: o, stop: func() {}}
 	var err error
 	w.Sim, err = ghsim.Start(ghsim.Options{
+		NoApp:      o.NoApp,
 		Middleware: func(next http.Handler) http.Handler { return contract.Handler(t, next) },
 		Fail:       func(err error) { t.Errorf("a step of the scenario was refused: %v", err) },
 	})

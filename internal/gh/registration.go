@@ -88,6 +88,8 @@ type Delivery struct {
 	Status int
 	Reason string
 	At     time.Time
+	// Outlived says that a later webhook got through.
+	Outlived bool
 }
 
 // FailedDeliveries returns those of the last 100 webhooks that never got
@@ -104,12 +106,14 @@ func (a *App) FailedDeliveries(ctx context.Context) ([]Delivery, error) {
 		}
 	}
 	var failed []Delivery
+	outlived := false
 	for _, d := range attempts {
+		outlived = outlived || d.GetStatusCode()/100 == 2
 		if !settled[d.GetGUID()] {
 			settled[d.GetGUID()] = true
 			failed = append(failed, Delivery{
 				GUID: d.GetGUID(), Event: d.GetEvent(),
-				Status: d.GetStatusCode(), Reason: d.GetStatus(), At: d.GetDeliveredAt().Time,
+				Status: d.GetStatusCode(), Reason: d.GetStatus(), At: d.GetDeliveredAt().Time, Outlived: outlived,
 			})
 		}
 	}
