@@ -24,6 +24,7 @@ import (
 	"ralph/internal/settings"
 	"ralph/internal/setup"
 	"ralph/internal/store"
+	"ralph/internal/web/theme"
 )
 
 // Role is the part of the App that a process plays.
@@ -105,6 +106,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 
 	routes := a.routes()
 	if first {
+		theme.Mount(routes)
 		routes.Handle(setup.Path, a.firstStart())
 	} else if err := a.connect(found); err != nil {
 		return err

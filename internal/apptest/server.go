@@ -23,7 +23,7 @@ func (w *World) Start() {
 		w.Env.PublicURL = w.URL
 	}
 	// An App from a first start keeps the webhook that its manifest asked for.
-	if !w.options.Poll && (!w.options.NoApp || w.options.Public) {
+	if !w.options.Poll && !w.options.NoApp {
 		w.Sim.SetWebhookURL(w.URL + "/webhook")
 	}
 	options := app.Options{
@@ -38,7 +38,9 @@ func (w *World) Start() {
 		}
 	})
 	w.stop = func() {
-		w.Sim.SetWebhookURL("")
+		if !w.options.NoApp {
+			w.Sim.SetWebhookURL("")
+		}
 		cancel()
 		serving.Wait()
 	}

@@ -2,36 +2,36 @@ package setup
 
 import (
 	"bytes"
-	"crypto/sha256"
 	_ "embed" // for go:embed
-	"encoding/base64"
 	"html/template"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"ralph/internal/doctor"
 	"ralph/internal/gh"
 )
 
-var (
-	//go:embed pages.html
-	source string
-	//go:embed setup.css
-	style string
-)
+// The policy has no form-action, which browsers also apply to GitHub's redirects,
+// such as to an organisation's single sign-on.
+const policy = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// The style is inline, because the last page is shown when nothing more is served.
-var (
-	styleHash = sha256.Sum256([]byte(style))
-	policy    = "default-src 'none'; img-src data:; base-uri 'none'; frame-ancestors 'none'; " +
-		"style-src 'sha256-" + base64.StdEncoding.EncodeToString(styleHash[:]) + "'"
-	templates = template.Must(template.New("").Funcs(template.FuncMap{
-		"style": func() template.CSS { return template.CSS(style) },
-		// Every second piece was between backticks.
-		"pieces": func(text string) []string { return strings.Split(text, "`") },
-		"odd":    func(i int) bool { return i%2 == 1 },
-	}).Parse(source))
-)
+//go:embed pages.html
+var source string
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{"tone": tone, "prose": prose}).Parse(source))
+
+func tone(health doctor.Health) string {
+	return map[doctor.Health]string{doctor.OK: "good", doctor.Warning: "warn", doctor.Failed: "bad"}[health]
+}
+
+var backticks = regexp.MustCompile("`([^`]+)`")
+
+// prose sets the commands of a doctor's text as code, and keeps its lines.
+func prose(text string) template.HTML {
+	html := backticks.ReplaceAllString(template.HTMLEscapeString(text), "<code>$1</code>")
+	return template.HTML(strings.ReplaceAll(html, "\n", "<br>"))
+}
 
 type formPage struct {
 	form
