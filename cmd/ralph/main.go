@@ -20,13 +20,17 @@ import (
 // cli lists the commands. Each has a file of its own, and a Run method that
 // may ask for a context.Context and a *console.
 type cli struct {
-	Demo    demoCmd    `cmd:"" help:"See a run from label to merge, with GitHub and the agent simulated."`
-	Serve   serveCmd   `cmd:"" help:"Run the GitHub App."`
-	Run     runCmd     `cmd:"" help:"Work through a backlog file in this checkout, committing to its branch."`
-	Backlog backlogCmd `cmd:"" help:"Show the tasks of a backlog file, and which is next."`
-	Status  statusCmd  `cmd:"" help:"Report the runs of this checkout, and those of the server."`
-	Init    initCmd    `cmd:"" help:"Detect the project and write .github/ralph.yml. Nothing is overwritten."`
-	Version versionCmd `cmd:"" help:"Print Ralph's version."`
+	Demo       demoCmd       `cmd:"" help:"See a run from label to merge, with GitHub and the agent simulated."`
+	Serve      serveCmd      `cmd:"" help:"Run the GitHub App."`
+	Run        runCmd        `cmd:"" help:"Work through a backlog file in this checkout, committing to its branch."`
+	Backlog    backlogCmd    `cmd:"" help:"Show the tasks of a backlog file, and which is next."`
+	Status     statusCmd     `cmd:"" help:"Report the runs of this checkout, and those of the server."`
+	Init       initCmd       `cmd:"" help:"Detect the project and write .github/ralph.yml. Nothing is overwritten."`
+	Doctor     doctorCmd     `cmd:"" help:"Check git, the sandbox, the agents, the database and the App, and say how to mend them."`
+	Backup     backupCmd     `cmd:"" help:"Copy the server's SQLite database and stored credentials to a file."`
+	Restore    restoreCmd    `cmd:"" help:"Put a backup in the data folder. Nothing is overwritten."`
+	Completion completionCmd `cmd:"" help:"Print the script that completes ralph's commands in a shell."`
+	Version    versionCmd    `cmd:"" help:"Print Ralph's version."`
 }
 
 // console is a command's view of the process that it runs in.
