@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"unicode/utf8"
 	"testing"
+	"unicode/utf8"
 
 	. "ralph/internal/apptest"
 	"ralph/internal/ghsim"

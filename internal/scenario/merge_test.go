@@ -32,7 +32,9 @@ func TestAnEarlyApprovalMergesWhenTheChecksTurnGreen(t *testing.T) {
 func TestANewCommitVoidsTheApproval(t *testing.T) {
 	t.Parallel()
 	for name, newCommit := range map[string]func(Run, ghsim.Pull){
-		"a person's": func(r Run, p ghsim.Pull) { r.Writer().Push(p.Branch, "One more thing", ghsim.Files{"more.txt": "more\n"}) },
+		"a person's": func(r Run, p ghsim.Pull) {
+			r.Writer().Push(p.Branch, "One more thing", ghsim.Files{"more.txt": "more\n"})
+		},
 		"for a red check": func(r Run, p ghsim.Pull) { r.Repo.Status(p.Head, "test", ghsim.StateFailure, "1 test failed") },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -104,7 +106,9 @@ func TestASecondApprovalOfAnEarlierQuestionApprovesNothing(t *testing.T) {
 			w.Sim.HoldDeliveries()
 			run.Writer().Comment(run.Number, "/ralph approve")
 			late := w.Repo.As(ghsim.Admin).Comment(run.Number, "/ralph approve")
-			isLate := func(d ghsim.Delivery) bool { return strings.Contains(string(d.Payload), fmt.Sprint("issuecomment-", late)) }
+			isLate := func(d ghsim.Delivery) bool {
+				return strings.Contains(string(d.Payload), fmt.Sprint("issuecomment-", late))
+			}
 			stop := w.Sim.DropDeliveries(isLate)
 			w.Sim.ReleaseDeliveries(nil)
 			w.Await("the next question", func() bool { return strings.Contains(run.Body(), "[x] [human] Sign") && run.State() != loop.Working })
