@@ -14,6 +14,9 @@ debian_packages=(
   systemd-analyze=systemd
   gcc=gcc
   make=make
+  curl=curl
+  pip3=python3-pip
+  cargo=cargo
 )
 
 conda_packages=(

@@ -20,6 +20,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/rs/zerolog"
 
@@ -34,7 +35,9 @@ import (
 
 // Options are what a runner needs beside the server's file. All may be zero.
 type Options struct {
-	// Getenv reads model keys and registries' tokens. It defaults to [os.Getenv].
+	// Getenv reads model keys, registries' tokens, and the environment in which
+	// the host's package tools are asked for their registries. It defaults to
+	// [os.Getenv].
 	Getenv func(string) string
 	// Secrets are masked in all that the runner reports, as are the keys and
 	// tokens that it reads itself.
@@ -103,13 +106,24 @@ func New(server config.Server, dir string, opts Options) (*Runner, error) {
 	}
 	r := &Runner{
 		server: server, dir: dir, options: opts,
-		secrets: secrets, masker: secret.NewMasker(secrets...), host: proxy.NewHost(os.Environ()),
+		secrets: secrets, masker: secret.NewMasker(secrets...), host: proxy.NewHost(environ(opts.Getenv)),
 	}
 	r.box, r.boxErr = sandbox.New(sandbox.Options{
 		Kind: server.Sandbox, Caps: server.Caps, Mounts: server.Mounts,
 		Programs: programs, Hide: append([]string{dir}, opts.Hide...),
 	})
 	return r, nil
+}
+
+// environ is the process's environment as getenv shows it.
+func environ(getenv func(string) string) []string {
+	var entries []string
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); getenv(name) != "" {
+			entries = append(entries, name+"="+getenv(name))
+		}
+	}
+	return entries
 }
 
 // claim creates dir and returns its real path, by which a sandbox's git must

@@ -20,9 +20,10 @@ import (
 const maxBody = 65536
 
 // A zero-width space after the first group of these takes away their meaning to
-// GitHub and to Ralph, and leaves them looking the same.
+// GitHub, and leaves them looking the same. A command needs no such care: it is
+// none in a quote, in code or in the middle of a line.
 var (
-	liveAnywhere = regexp.MustCompile(`(?i)(@)([a-z0-9])|(#|\bGH-|/issues/|/pull/)(\d)|(<)(!--)|(/)(ralph\b)`)
+	liveAnywhere = regexp.MustCompile(`(?i)(@)([a-z0-9])|(#|\bGH-|/issues/|/pull/)(\d)|(<)(!--)`)
 	liveInProse  = regexp.MustCompile(`(<)([a-zA-Z/?!])|(\])([(\[:])|(&)(#|\w+;)|([@#])(\\)`)
 	backticks    = regexp.MustCompile("`+")
 	masker       = secret.NewMasker()

@@ -45,7 +45,7 @@ func TestOnlyAWritersOwnWordsCount(t *testing.T) {
 	Lacks(t, w.Agent.Prompts(), "EVIL")
 	reply := run.Pull().Threads[2].Comments[2].Body
 	Contains(t, reply, "See below")
-	Lacks(t, reply, "/ralph stop", "@stranger", "#1", "<!-- ralph:status")
+	Lacks(t, reply, "\n/ralph stop", "@stranger", "#1", "<!-- ralph:status")
 	for _, c := range w.Repo.Comments(run.Number) {
 		Equal(t, "reactions to "+c.Body, c.Reactions, nil)
 	}
