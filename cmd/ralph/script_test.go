@@ -47,6 +47,7 @@ func setUpCheckout(env *testscript.Env, agent string) error {
 	err := errors.Join(
 		os.WriteFile(filepath.Join(work, "server.yml"), []byte(server), 0o644),
 		os.WriteFile(filepath.Join(work, ".gitconfig"), []byte("[user]\nname = writer\nemail = writer@example.com\n[maintenance]\nauto = false\n"), 0o644),
+		narrowPath(env),
 		os.Rename(filepath.Join(work, "repo"), env.Cd),
 	)
 	if err != nil {
@@ -58,6 +59,18 @@ func setUpCheckout(env *testscript.Env, agent string) error {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	return nil
+}
+
+// narrowPath keeps the machine's own agents and package tools out of the stories.
+func narrowPath(env *testscript.Env) error {
+	bin := filepath.Join(env.WorkDir, "bin")
+	env.Setenv("PATH", bin)
+	err := os.Mkdir(bin, 0o755)
+	for name := range strings.FieldsSeq("ralph git sh cat cut grep head ls mkdir sleep touch tr") {
+		path, missing := exec.LookPath(name)
+		err = errors.Join(err, missing, os.Symlink(path, filepath.Join(bin, name)))
+	}
+	return err
 }
 
 // exits CODE ARGS... runs ralph, which must end with that code.

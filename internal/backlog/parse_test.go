@@ -239,6 +239,17 @@ func TestNearMisses(t *testing.T) {
 	}
 }
 
+func TestCommentsInTitles(t *testing.T) {
+	unclosed := strings.Repeat("`<!-- [ ", 20_000) + "a"
+	for title, want := range map[string]string{
+		"Keep `<!-- a -->`<!-- b -->": "Keep `<!-- a -->`",
+		"A ` alone<!-- b -->":         "A ` alone",
+		unclosed:                      unclosed,
+	} {
+		equal(t, "title", outcomes(parse(t, Issue, "- [ ] "+title)), []outcome{{Title: want}})
+	}
+}
+
 func TestBacklogLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"Do it.\nBacklog: ./specs/tasks.md": "specs/tasks.md",

@@ -13,10 +13,8 @@ const addedMark = "_(added by Ralph)_"
 
 var (
 	htmlComment = regexp.MustCompile(`(?s)<!--.*?-->`)
-	// codeSpan knows the two lengths of delimiter that people use.
-	codeSpan      = regexp.MustCompile("``[^`](?:[^`]|`[^`])*?``|`[^`]+`")
-	codeOrComment = regexp.MustCompile(codeSpan.String() + "|" + htmlComment.String())
-	lineBreak     = regexp.MustCompile(`[ \t]*\n\s*`)
+	backticks   = regexp.MustCompile("`+")
+	lineBreak   = regexp.MustCompile(`[ \t]*\n\s*`)
 
 	checkpointMarker = regexp.MustCompile(`(?i)^[*_]{0,2}\[humano?\][*_]{0,2}(?:$|:?\s+|\b)|\s*[*_]{0,2}\[humano?\][*_]{0,2}$`)
 	modelDirective   = regexp.MustCompile(`(?i)\s*\[model:\s*([^\s\]]+)\s*\]$`)
@@ -58,15 +56,22 @@ func oneLine(text string) string {
 
 // withoutComments leaves a comment that is quoted in a code span.
 func withoutComments(text string) string {
-	if !strings.Contains(text, "<!--") {
-		return text
-	}
-	return codeOrComment.ReplaceAllStringFunc(text, func(match string) string {
-		if match[0] == '`' {
-			return match
+	var out strings.Builder
+	for quoted := false; ; {
+		before, after, opens := strings.Cut(text, "<!--")
+		quoted = quoted != (len(backticks.FindAllStringIndex(before, -1))%2 == 1)
+		if opens && quoted && strings.Contains(after, "`") {
+			out.WriteString(before + "<!--")
+			text = after
+			continue
 		}
-		return ""
-	})
+		_, rest, closes := strings.Cut(after, "-->")
+		if !closes {
+			return out.String() + text
+		}
+		out.WriteString(before)
+		text, quoted = rest, false
+	}
 }
 
 func (b *Backlog) addCriterion(text string) {

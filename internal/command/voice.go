@@ -82,6 +82,7 @@ func blockEnd(body string, n ast.Node) int {
 
 // markHTML goes by the text, because these elements may span Markdown's blocks.
 func (v voices) markHTML(body string) {
+	lastClose := strings.LastIndex(body, "-->")
 	for _, m := range htmlStart.FindAllStringSubmatchIndex(body, -1) {
 		from := m[0]
 		if v[from] != own {
@@ -89,8 +90,8 @@ func (v voices) markHTML(body string) {
 		}
 		as, length := foreign, -1
 		if m[2] < 0 {
-			if end := strings.Index(body[from:], "-->"); end >= 0 {
-				length = end + len("-->")
+			if from < lastClose {
+				length = strings.Index(body[from:], "-->") + len("-->")
 			}
 		} else {
 			name := body[m[2]:m[3]]

@@ -8,6 +8,7 @@ import (
 
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
+	"ralph/internal/report"
 )
 
 func (d *driver) announce(s *loop.Snapshot, order iteration.Order) {
@@ -27,23 +28,7 @@ func (d *driver) summary() Summary {
 
 // Progress says in a line how far a run is, and at what cost.
 func (s Summary) Progress() string {
-	return fmt.Sprintf("%d of %s done, %s, %s", s.Done, loop.Count(s.Total, "task"), loop.Count(s.Iterations, "iteration"), spendText(s.Spend))
-}
-
-func spendText(s iteration.Spend) string {
-	text := fmt.Sprintf("$%.2f for %d tokens", s.USD, s.Tokens())
-	switch {
-	case s.Unmetered && s.Tokens() == 0 && s.ClaimedUSD == 0:
-		return "spend not metered"
-	case s.ClaimedUSD > 0:
-		text = fmt.Sprintf("$%.2f by the agent's own account, for %d tokens", s.USD+s.ClaimedUSD, s.Tokens())
-	case s.Unpriced > 0:
-		text += fmt.Sprintf(" (%d have no price)", s.Unpriced)
-	}
-	if s.Unmetered {
-		text += ", partly not metered"
-	}
-	return text
+	return fmt.Sprintf("%d of %s done, %s, %s", s.Done, loop.Count(s.Total, "task"), loop.Count(s.Iterations, "iteration"), report.Spend(s.Spend))
 }
 
 // finish saves why the process ends, and prints the closing summary.
