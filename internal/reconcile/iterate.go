@@ -32,7 +32,11 @@ func (r *Reconciler) Iterate(ctx context.Context) error {
 		return err // the lease runs out, and another worker takes over
 	}
 	log := zerolog.Ctx(withRun(ctx, run)).With().Int("iteration", claim.Order.Number).Str("role", string(claim.Order.Role)).Logger()
-	attempt, err := r.attempt(log.WithContext(kept), run, claim)
+	var attempt iteration.Attempt
+	err = survive(log.WithContext(kept), func(ctx context.Context) (err error) {
+		attempt, err = r.attempt(ctx, run, claim)
+		return err
+	})
 
 	// From here on, a shutdown must not keep the outcome from being stored.
 	ctx = log.WithContext(context.WithoutCancel(ctx))
@@ -69,7 +73,7 @@ func (r *Reconciler) end(ctx context.Context, claim *store.Claim, a iteration.At
 
 // attempt gives the runner an order, and the means to carry it out on GitHub.
 func (r *Reconciler) attempt(ctx context.Context, run store.Run, claim *store.Claim) (iteration.Attempt, error) {
-	if claim.Failures > failuresToTell {
+	if claim.Failures >= failuresToTell {
 		return iteration.Attempt{}, errors.New("each worker that takes it up dies; see the server's log, and its memory")
 	}
 	if a, obsolete, err := r.obsolete(ctx, run, claim); obsolete || err != nil {

@@ -20,9 +20,13 @@ const checkName = "ralph"
 
 // post puts a write in the outbox, where it is saved before it is made.
 func (t *turn) post(p store.Post) {
-	t.rec.Posts++
-	p.Key = fmt.Sprintf("%d.%d", t.run.Seq, t.rec.Posts)
+	p.Key = t.newKey()
 	t.rec.Outbox = append(t.rec.Outbox, p)
+}
+
+func (t *turn) newKey() string {
+	t.rec.Posts++
+	return fmt.Sprintf("%d.%d", t.run.Seq, t.rec.Posts)
 }
 
 func (t *turn) say(number int, body string) {

@@ -16,7 +16,6 @@ package reconcile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -24,17 +23,9 @@ import (
 	"ralph/internal/config"
 	"ralph/internal/gh"
 	"ralph/internal/loop"
-	"ralph/internal/report"
 	"ralph/internal/settings"
 	"ralph/internal/store"
 	"ralph/runner"
-)
-
-// After so many failures in a row people are told, and later Ralph stops trying
-// until something wakes the run.
-const (
-	failuresToTell   = 6
-	failuresToGiveUp = 20
 )
 
 // Reconciler drives every run of one App.
@@ -49,6 +40,7 @@ type Reconciler struct {
 	Getenv func(string) string
 	Now    func() time.Time
 
+	lanes      lanes
 	writers    memo[writerKey, bool]
 	signatures memo[branchKey, bool]
 	labels     memo[labelKey, bool]
@@ -60,8 +52,30 @@ type Intake interface {
 	TakeComment(ctx context.Context, run store.Run, number int, c gh.Comment) error
 }
 
-// Reconcile gives a run that has been woken one turn.
+// Reconcile gives a run that has been woken one turn, now or as soon as its
+// installation has a lane free.
 func (r *Reconciler) Reconcile(ctx context.Context, id store.RunID) error {
+	installation, busy, err := r.Store.Woken(ctx, id)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	case busy:
+		// A stop may be waiting to be found, and there are few such runs.
+		return r.takeTurn(ctx, id)
+	}
+	for id := range r.lanes.enter(installation, id) {
+		if err := r.takeTurn(ctx, id); ctx.Err() != nil {
+			return err
+		} else if err != nil {
+			zerolog.Ctx(ctx).Error().Err(err).Str("run", string(id)).Msg("could not give the run a turn")
+		}
+	}
+	return nil
+}
+
+func (r *Reconciler) takeTurn(ctx context.Context, id store.RunID) error {
 	lease, err := r.Store.TakeTurn(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
@@ -71,52 +85,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, id store.RunID) error {
 	ctx = withRun(ctx, lease.Run)
 	t := r.newTurn(lease)
 	kept, stop := lease.Keep(ctx)
-	err = t.take(kept)
-	if err == nil {
+	defer stop()
+	if err := survive(kept, t.take); err == nil {
 		lease.Failures = 0
 	} else {
 		t.again = t.failed(kept, err)
 	}
-	stop()
 	if err := lease.End(context.WithoutCancel(ctx), t.again); !errors.Is(err, store.ErrLeaseLost) {
 		return err
 	}
 	return nil
-}
-
-// failed deals with a turn's error, and returns when to try again.
-func (t *turn) failed(ctx context.Context, err error) time.Time {
-	log := zerolog.Ctx(ctx)
-	if limited, ok := errors.AsType[*gh.RateLimited](err); ok {
-		log.Warn().Time("until", limited.Until).Msg("waiting for GitHub's rate limit")
-		return limited.Until
-	}
-	if ctx.Err() != nil || errors.Is(err, store.ErrLeaseLost) {
-		return t.Now()
-	}
-	// What the turn changed in memory since it last saved may be half done.
-	if reloadErr := t.lease.Reload(ctx); reloadErr != nil {
-		log.Error().Err(errors.Join(err, reloadErr)).Msg("the turn failed")
-		return t.Now().Add(t.Server.Timing.Lease.Duration)
-	}
-	if gone, ok := errors.AsType[unreachable](err); ok {
-		if err = t.park(ctx, gone); err == nil {
-			return time.Time{}
-		}
-	}
-	t.lease.Failures++
-	log.Warn().Err(err).Int("failures", t.lease.Failures).Msg("the turn failed")
-	if t.lease.Failures == failuresToTell && t.run.Starter != "" {
-		body := fmt.Sprintf("@%s **Ralph keeps failing here**, and will try for a while longer. If nothing more happens, mend this and say `/ralph resume`.\n\n%s",
-			t.run.Starter, report.Block(err.Error(), 2000))
-		if _, err := t.repo.Comment(ctx, t.run.Issue, report.Marked("failing", body)); err != nil {
-			log.Error().Err(err).Msg("could not say on the issue that the run keeps failing")
-		}
-	}
-	if t.lease.Failures >= failuresToGiveUp {
-		return time.Time{}
-	}
-	return t.Now().Add(store.Backoff(t.Server.Timing.Retry, t.lease.Failures))
 }
 
 // unreachable says that Ralph can no longer read a run's issue or write to it.

@@ -57,25 +57,31 @@ func (r *Reconciler) sweepRepo(ctx context.Context, repo store.Repo) error {
 	if err != nil {
 		return err
 	}
-	woken := map[int]bool{}
+	var errs []error
+	woken, watched := map[int]bool{}, map[string]bool{}
 	for _, s := range sights {
-		if seen[s.key] == s.fingerprint {
+		if watched[s.key] = true; seen[s.key] == s.fingerprint {
 			continue
 		}
+		var err error
 		switch {
 		case s.issue == 0:
 			err = r.ensureLabel(ctx, repo, s.fingerprint, "5319e7", "Ralph works through this issue's checklist")
 		case !woken[s.issue]:
-			woken[s.issue], err = true, r.wakeIssue(ctx, repo, s.issue)
+			err = r.wakeIssue(ctx, repo, s.issue)
+			woken[s.issue] = err == nil
 		}
 		if err == nil {
 			err = r.Store.See(ctx, repo.ID, s.key, s.fingerprint)
 		}
-		if err != nil {
-			return err
+		errs = append(errs, err)
+	}
+	for key := range seen {
+		if !watched[key] {
+			errs = append(errs, r.Store.Forget(ctx, repo.ID, key))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
 func (r *Reconciler) survey(ctx context.Context, repo store.Repo) ([]sighted, error) {

@@ -71,7 +71,7 @@ const held = ` WHERE run = $1 AND id = $2 AND epoch = $3 AND stage = 'running'`
 // [ErrHalted] or [ErrLeaseLost].
 func (c *Claim) Keep(ctx context.Context) (_ context.Context, stop func()) {
 	s, renewed := c.store, c.store.now()
-	return keep(ctx, min(haltPoll, s.lease/3), func(ctx context.Context) error {
+	return s.claims.keep(ctx, c.Run, min(haltPoll, s.lease/3), func(ctx context.Context) error {
 		if s.now().Sub(renewed) >= s.lease/3 {
 			if _, err := exec(ctx, s.db, `UPDATE attempts SET lease = $4`+held, c.Run, c.ID, c.epoch, s.leaseEnd()); err != nil {
 				return err
@@ -84,7 +84,11 @@ func (c *Claim) Keep(ctx context.Context) (_ context.Context, stop func()) {
 
 // Check returns [ErrHalted] or [ErrLeaseLost] if the work must not go on.
 func (c *Claim) Check(ctx context.Context) error {
-	halted, err := one(ctx, c.store.db, only[bool], `SELECT halted FROM attempts`+held, c.Run, c.ID, c.epoch)
+	return standing(one(ctx, c.store.db, only[bool], `SELECT halted FROM attempts`+held, c.Run, c.ID, c.epoch))
+}
+
+// standing interprets the answer to a query for a held attempt's halted column.
+func standing(halted bool, err error) error {
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return ErrLeaseLost
@@ -97,11 +101,11 @@ func (c *Claim) Check(ctx context.Context) error {
 // Save stores the attempt as it stands, unless the run was stopped or the lease
 // lost. Only what was saved is ever pushed.
 func (c *Claim) Save(ctx context.Context, a iteration.Attempt) error {
-	saved, err := exec(ctx, c.store.db, `UPDATE attempts SET account = $4, bundle = $5`+held+` AND NOT halted`,
-		c.Run, c.ID, c.epoch, asJSON(&a), a.Change.Bundle)
-	if err == nil && !saved {
-		err = errors.Join(errors.New("the attempt was not saved"), c.Check(ctx))
-	}
+	err := c.store.insist(ctx, func(tx *sql.Tx) error {
+		halted, err := one(ctx, tx, only[bool], `UPDATE attempts SET account = $4, bundle = $5`+held+` RETURNING halted`,
+			c.Run, c.ID, c.epoch, asJSON(&a), a.Change.Bundle)
+		return standing(halted, err)
+	})
 	if err == nil {
 		c.Account = a
 	}
@@ -125,7 +129,7 @@ func (c *Claim) Release(ctx context.Context, again time.Time) error {
 
 func (c *Claim) release(ctx context.Context, set string, args ...any) error {
 	s := c.store
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.insist(ctx, func(tx *sql.Tx) error {
 		// The run is locked first here as everywhere, so that nothing deadlocks.
 		if err := s.wake(ctx, tx, c.Run); err != nil {
 			return err

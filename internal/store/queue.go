@@ -94,7 +94,7 @@ func (s *Store) Work(ctx context.Context, w Workers) error {
 		JobTimeout:                  jobTimeout,
 		CompletedJobRetentionPeriod: time.Hour,
 		SoftStopTimeout:             max(w.Grace, time.Millisecond),
-		Logger:                      slog.New(slog.NewTextHandler(riverLog{log}, &slog.HandlerOptions{Level: slog.LevelError})),
+		Logger:                      slog.New(slog.NewTextHandler(riverLog{log.Sample(rarely())}, &slog.HandlerOptions{Level: slog.LevelError})),
 	})
 	if err == nil {
 		err = client.Start(ctx)
@@ -102,15 +102,43 @@ func (s *Store) Work(ctx context.Context, w Workers) error {
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("starting the workers: %w", err)
 	}
-	ticker := time.NewTicker(w.Tick)
-	defer ticker.Stop()
-	for ctx.Err() == nil {
-		err := s.Recover(ctx)
-		if err == nil && iterating.Load() < int64(w.Concurrency.Workers) {
-			err = s.offerWork(ctx, w.Concurrency)
+	s.watch(ctx, w.Tick, func() error {
+		if iterating.Load() < int64(w.Concurrency.Workers) {
+			if err := s.offerWork(ctx, w.Concurrency); err != nil {
+				return err
+			}
 		}
-		if err == nil && sweeping.Load() == 0 {
-			err = s.offerSweep(ctx, w.SweepEvery)
+		if sweeping.Load() > 0 {
+			return nil
+		}
+		return s.offerSweep(ctx, w.SweepEvery)
+	})
+	if err == nil {
+		<-client.Stopped()
+	}
+	return nil
+}
+
+// watch recovers what is overdue and calls offer, each tick until the context ends.
+func (s *Store) watch(ctx context.Context, tick time.Duration, offer func() error) {
+	// The monotonic clock would not count the time that a machine slept.
+	wall := func() time.Time { return s.now().Round(0) }
+	log := zerolog.Ctx(ctx).Sample(rarely())
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for reached, patientUntil := wall(), wall(); ctx.Err() == nil; {
+		// While this process could not reach the database, others may not have
+		// either. They get time to renew their leases before any is taken over.
+		now := wall()
+		if now.Sub(reached) > s.lease/2+tick {
+			patientUntil = now.Add(s.lease / 2)
+		}
+		err := s.Ping(ctx)
+		if err == nil && !now.Before(patientUntil) {
+			err = s.Recover(ctx)
+		}
+		if err == nil {
+			reached, err = now, offer()
 		}
 		if err != nil && ctx.Err() == nil {
 			log.Error().Err(err).Msg("could not look for overdue work")
@@ -120,10 +148,6 @@ func (s *Store) Work(ctx context.Context, w Workers) error {
 		case <-ticker.C:
 		}
 	}
-	if err == nil {
-		<-client.Stopped()
-	}
-	return nil
 }
 
 func addWorker[T river.JobArgs](workers *river.Workers, work func(context.Context, T) error) {
@@ -146,8 +170,11 @@ func count(n *atomic.Int64) (done func()) {
 	return func() { n.Add(-1) }
 }
 
+// rarely keeps a database that is down from filling the log.
+func rarely() zerolog.Sampler { return &zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second} }
+
 // riverLog passes River's own errors on.
-type riverLog struct{ log *zerolog.Logger }
+type riverLog struct{ log zerolog.Logger }
 
 func (r riverLog) Write(line []byte) (int, error) {
 	r.log.Warn().Bytes("river", line).Msg("the job queue had an error")

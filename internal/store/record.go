@@ -40,6 +40,8 @@ type Record struct {
 	Outbox    []Post `json:"outbox,omitempty"`
 	// Posts counts those that were ever in the outbox, to give each its key.
 	Posts int `json:"posts,omitempty"`
+	// Alarm is the key of a comment, yet to be made, that says the run keeps failing.
+	Alarm string `json:"alarm,omitempty"`
 	// Once holds what must not be done a second time.
 	Once map[string]bool `json:"once,omitempty"`
 

@@ -5,7 +5,8 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"encoding/json"
-	"fmt"
+	"errors"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -71,9 +72,22 @@ func one[T any](ctx context.Context, q querier, fields func(*T) []any, query str
 // only is the fields of a row with one column.
 func only[T any](v *T) []any { return []any{v} }
 
+// diskError is a write that the database's disk did not take.
+type diskError struct{ cause error }
+
+func (d diskError) Error() string {
+	return "the database's disk is full or cannot be written; free some space, and Ralph goes on by itself: " + d.cause.Error()
+}
+
+func (d diskError) Unwrap() error { return d.cause }
+
+// diskTrouble matches SQLite's words, and those of the system, which PostgreSQL
+// repeats. To SQLite, a quota is an I/O error.
+var diskTrouble = regexp.MustCompile(`(?i)disk is full|disk I/O error|no space left|quota exceeded`)
+
 func explain(err error) error {
-	if err != nil && (strings.Contains(err.Error(), "disk is full") || strings.Contains(strings.ToLower(err.Error()), "no space left")) {
-		return fmt.Errorf("the database's disk is full; free some space, and Ralph goes on by itself: %w", err)
+	if _, explained := errors.AsType[diskError](err); err != nil && !explained && diskTrouble.MatchString(err.Error()) {
+		return diskError{err}
 	}
 	return err
 }

@@ -14,6 +14,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -62,6 +63,9 @@ type Store struct {
 	jobs   *river.Client[*sql.Tx]
 	lease  time.Duration
 	now    func() time.Time
+
+	// turns and claims hold the runs whose leases this process is keeping.
+	turns, claims roster
 }
 
 // Open opens the database, creating or upgrading it as needed.
@@ -70,22 +74,24 @@ func Open(ctx context.Context, o Options) (*Store, error) {
 	if s.now == nil {
 		s.now = time.Now
 	}
-	var err error
-	if o.URL == "" {
-		err = s.openSQLite(o.Dir)
-	} else {
-		err = s.openPostgres(ctx, o.URL)
-	}
+	err := s.connect(ctx, o)
 	if err != nil {
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
-	if err = s.migrate(ctx); err == nil {
+	if err = s.migrate(ctx, o.Dir); err == nil {
 		s.jobs, err = river.NewClient(s.driver, &river.Config{MaxAttempts: 1, FetchCooldown: fetchCooldown})
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the database: %w", explain(err)), s.Close())
 	}
 	return s, nil
+}
+
+func (s *Store) connect(ctx context.Context, o Options) error {
+	if o.URL == "" {
+		return s.openSQLite(o.Dir)
+	}
+	return s.openPostgres(ctx, o.URL)
 }
 
 func (s *Store) openSQLite(dir string) error {
@@ -97,10 +103,11 @@ func (s *Store) openSQLite(dir string) error {
 		return err
 	}
 	// SQLite would create the file readable by all, and gives its mode to the log.
-	if _, err := os.Stat(path); err != nil {
-		if err := os.WriteFile(path, nil, 0o600); err != nil {
-			return err
-		}
+	// One that exists is not opened here, as closing it would drop SQLite's locks.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = file.Close()
+	} else if !errors.Is(err, os.ErrExist) {
+		return explain(err)
 	}
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
 		"_txlock": {"immediate"},
@@ -124,6 +131,7 @@ func (s *Store) openPostgres(ctx context.Context, address string) error {
 	}
 	// Without this, a process that froze in a transaction would keep its locks.
 	config.ConnConfig.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(max(s.lease, 5*time.Second).Milliseconds())
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
 	config.MaxConns = 1
 	if s.listen, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return err

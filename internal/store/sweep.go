@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"time"
 
 	"ralph/internal/config"
@@ -21,7 +22,8 @@ func (s *Store) Recover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range append(abandoned, due...) {
+	abandoned, due = slices.DeleteFunc(abandoned, s.claims.has), slices.DeleteFunc(due, s.turns.has)
+	for _, id := range abandoned {
 		if err := s.inTx(ctx, func(tx *sql.Tx) error {
 			if err := s.wake(ctx, tx, id); err != nil {
 				return err
@@ -30,6 +32,11 @@ func (s *Store) Recover(ctx context.Context) error {
 				WHERE run = $1 AND stage = 'running' AND lease < $2`, id, now)
 			return err
 		}); err != nil {
+			return err
+		}
+	}
+	for _, id := range due {
+		if err := s.Wake(ctx, id); err != nil {
 			return err
 		}
 	}
@@ -79,6 +86,12 @@ func (s *Store) Seen(ctx context.Context, repo int64) (map[string]string, error)
 func (s *Store) See(ctx context.Context, repo int64, key, fingerprint string) error {
 	_, err := exec(ctx, s.db, `INSERT INTO seen (repo, key, fingerprint) VALUES ($1, $2, $3)
 		ON CONFLICT (repo, key) DO UPDATE SET fingerprint = $3`, repo, key, fingerprint)
+	return err
+}
+
+// Forget drops the fingerprint of something that is no longer watched.
+func (s *Store) Forget(ctx context.Context, repo int64, key string) error {
+	_, err := exec(ctx, s.db, `DELETE FROM seen WHERE repo = $1 AND key = $2`, repo, key)
 	return err
 }
 

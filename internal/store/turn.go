@@ -22,13 +22,27 @@ type Turn struct {
 	epoch, wakes int64
 }
 
+// Woken returns the installation of a run that is due a turn, and whether it has
+// an attempt under way or just ended. It returns [ErrNotFound] for any other run.
+func (s *Store) Woken(ctx context.Context, id RunID) (installation int64, busy bool, err error) {
+	_, err = one(ctx, s.db, func(*struct{}) []any { return []any{&installation, &busy} },
+		`SELECT installation, EXISTS (SELECT 1 FROM attempts WHERE run = $1 AND stage <> 'recorded' AND stage <> 'waiting')
+		FROM runs WHERE id = $1 AND wakes > served`, id)
+	return installation, busy, err
+}
+
 // TakeTurn leases a run that has been woken. It returns [ErrNotFound] if the
 // wake-up was served, or if another turn is under way, which will pass it on.
 func (s *Store) TakeTurn(ctx context.Context, id RunID) (*Turn, error) {
+	// The lease of a turn in this process holds even if it was not renewed in time.
+	expiry := millis(s.now())
+	if s.turns.has(id) {
+		expiry = 1
+	}
 	t, err := one(ctx, s.db, func(t *Turn) []any {
 		return append(runFields(&t.Run), asJSON(&t.Record), &t.Failures, &t.epoch, &t.wakes)
 	}, `UPDATE runs SET epoch = epoch + 1, lease = $2 WHERE id = $1 AND wakes > served AND lease < $3
-		RETURNING `+runColumns+`, record, failures, epoch, wakes`, id, s.leaseEnd(), millis(s.now()))
+		RETURNING `+runColumns+`, record, failures, epoch, wakes`, id, s.leaseEnd(), expiry)
 	t.store = s
 	return &t, err
 }
@@ -55,7 +69,7 @@ func (t *Turn) Reload(ctx context.Context) error {
 
 // Keep renews the lease until stop is called. The context ends if it is lost.
 func (t *Turn) Keep(ctx context.Context) (_ context.Context, stop func()) {
-	return keep(ctx, t.store.lease/3, func(ctx context.Context) error {
+	return t.store.turns.keep(ctx, t.Run.ID, t.store.lease/3, func(ctx context.Context) error {
 		_, err := t.Renew(ctx)
 		return err
 	})
@@ -137,7 +151,7 @@ func (t *Turn) followStop(ctx context.Context, tx *sql.Tx) error {
 // meanwhile, and otherwise at again, unless that is zero.
 func (t *Turn) End(ctx context.Context, again time.Time) error {
 	s := t.store
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.insist(ctx, func(tx *sql.Tx) error {
 		wakes, err := one(ctx, tx, only[int64], `UPDATE runs SET epoch = epoch + 1, lease = 0, served = $3, due = $4, failures = $5
 			WHERE id = $1 AND epoch = $2 RETURNING wakes`, t.Run.ID, t.epoch, t.wakes, millis(again), t.Failures)
 		switch {
@@ -148,30 +162,4 @@ func (t *Turn) End(ctx context.Context, again time.Time) error {
 		}
 		return err
 	})
-}
-
-// keep calls check at intervals until stop is called, and ends the context with
-// the cause if the lease is lost or the run halted. It rides out other errors,
-// such as a database that is restarting: the epoch keeps that safe.
-func keep(ctx context.Context, interval time.Duration, check func(context.Context) error) (_ context.Context, stop func()) {
-	kept, cancel := context.WithCancelCause(ctx)
-	// The lease outlives the work's context, so that the work can be wound up.
-	keeping, quit := context.WithCancel(context.WithoutCancel(ctx))
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-keeping.Done():
-				return
-			case <-ticker.C:
-			}
-			if err := check(keeping); errors.Is(err, ErrLeaseLost) || errors.Is(err, ErrHalted) {
-				cancel(err)
-			}
-		}
-	}()
-	return kept, func() { quit(); <-done; cancel(nil) }
 }

@@ -17,7 +17,6 @@ CREATE TABLE runs (
     reason       TEXT NOT NULL DEFAULT '',
     branch       TEXT NOT NULL DEFAULT '',
     commits      TEXT NOT NULL DEFAULT '', -- the pull request's last ones
-    record       TEXT NOT NULL DEFAULT '{}',
     wakes        BIGINT NOT NULL DEFAULT 0,
     served       BIGINT NOT NULL DEFAULT 0,
     due          BIGINT NOT NULL DEFAULT 0,
@@ -25,7 +24,8 @@ CREATE TABLE runs (
     epoch        BIGINT NOT NULL DEFAULT 0,
     lease        BIGINT NOT NULL DEFAULT 0,
     created      BIGINT NOT NULL,
-    updated      BIGINT NOT NULL
+    updated      BIGINT NOT NULL,
+    record       TEXT NOT NULL DEFAULT '{}' -- last, so that SQLite reads the rest without it
 );
 CREATE INDEX runs_issue ON runs (repo, issue, seq);
 CREATE INDEX runs_pull ON runs (repo, pull);
