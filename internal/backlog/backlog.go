@@ -65,8 +65,6 @@ type Backlog struct {
 
 	// Issues gives, by key, the number of each task that is just "#123".
 	Issues map[string]int
-	// Added counts the tasks that are marked as added by Ralph.
-	Added int
 	// File is the path on a "Backlog:" line, cleaned and inside the repository.
 	File string
 	// BranchName is the branch that a prd.json asks for.

@@ -143,9 +143,7 @@ func (c *checklist) addTasks(boxes []*item) error {
 		} else {
 			p.group = it.phase + "\n" + strings.ToUpper(storyLabel.FindString(t.text))
 		}
-		if t.added {
-			c.Added++
-		} else if m := issueNumber.FindStringSubmatch(t.text); m != nil {
+		if m := issueNumber.FindStringSubmatch(t.text); m != nil && !t.added {
 			c.Issues[task.Key], _ = strconv.Atoi(m[1])
 		}
 		if err := c.add(c.source, task, p); err != nil {

@@ -208,7 +208,6 @@ func TestIssue(t *testing.T) {
 		{ID: "t4", Title: "#13 [model: opus]"},
 	})
 	equal(t, "issues", b.Issues, map[string]int{b.Tasks[1].Key: 12})
-	equal(t, "added", b.Added, 1)
 	equal(t, "criteria", b.Criteria, []iteration.Criterion{
 		{ID: "c1", Text: "`go test ./...` passes", Command: "go test ./..."},
 		{ID: "c2", Text: "Run `make lint`.", Command: "make lint"},

@@ -124,9 +124,6 @@ func (p *prd) addStory(i int, story *value) error {
 		p.LeftOut = append(p.LeftOut, LeftOut{task.Title, "marked as skipped"})
 		return nil
 	}
-	if t.added {
-		p.Added++
-	}
 	return p.add(p.source, task, at)
 }
 

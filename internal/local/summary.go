@@ -53,10 +53,9 @@ func (d *driver) finish(ctx context.Context, outcome Outcome, err error) (Outcom
 		ways = d.waysOn(*r.Question)
 	case r.State == loop.Done:
 		ways = nil
-	}
-	if r.State == loop.Done {
 		d.screen.heading(success, "Done. %s", r.Reason)
-	} else if r.State == loop.Stopped {
+	}
+	if r.State == loop.Stopped {
 		d.screen.heading(warning, "%s", r.Reason)
 	}
 	d.screen.line("\n%s", strings.Join(append(d.account(), ways...), "\n"))
