@@ -23,8 +23,7 @@ func (h *Handlers) issues(ctx context.Context, e *issuesEvent) error {
 	if heed, err := h.heed(ctx, e.origin); !heed || err != nil {
 		return err
 	}
-	repo, number := h.client(e.repo()), e.Issue.GetNumber()
-	run, err := h.Store.RunAt(ctx, e.Repository.ID, number)
+	run, err := h.Store.RunAt(ctx, e.Repository.ID, e.Issue.GetNumber())
 	if errors.Is(err, store.ErrNotFound) && e.Action != "labeled" {
 		return nil
 	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -34,6 +33,24 @@ func (h *Handlers) issues(ctx context.Context, e *issuesEvent) error {
 		return h.Store.Wake(ctx, run.ID)
 	}
 
+	if err = h.takeIssue(ctx, run, e); err != nil && run.Starter != "" {
+		err = errors.Join(err, h.haltUnconfirmed(ctx, run, e))
+	}
+	return err
+}
+
+// haltUnconfirmed ends the agent on a delivery's word alone, while GitHub is not
+// answering. If the delivery was out of date, the run's next turn goes on.
+func (h *Handlers) haltUnconfirmed(ctx context.Context, run store.Run, e *issuesEvent) error {
+	record, err := h.Store.Record(ctx, run.ID)
+	if e.Action == "closed" || e.Action == "unlabeled" && strings.EqualFold(e.Label.GetName(), record.Label) {
+		return h.Store.Halt(ctx, run.ID)
+	}
+	return err
+}
+
+func (h *Handlers) takeIssue(ctx context.Context, run store.Run, e *issuesEvent) error {
+	repo, number := h.client(e.repo()), e.Issue.GetNumber()
 	s, err := h.Settings.Read(ctx, repo)
 	if err != nil || run.ID == "" && !strings.EqualFold(e.Label.GetName(), s.Config.Label) {
 		return err

@@ -226,14 +226,24 @@ func (w *World) Hold(n int) *Hold {
 // Await waits for the call to begin, and the server to settle.
 func (h *Hold) Await() *Call {
 	h.w.T.Helper()
-	h.w.Await(fmt.Sprintf("the agent's call number %d", h.n), func() bool { return len(h.w.Agent.Calls()) >= h.n })
+	call := h.Begun()
 	h.w.Settle()
-	return h.w.Agent.Calls()[h.n-1]
+	return call
 }
 
 // Release lets the call go on, once the server has settled.
 func (h *Hold) Release() {
 	h.w.T.Helper()
 	h.w.Settle()
-	close(h.released)
+	h.ReleaseNow()
 }
+
+// Begun is [Hold.Await] for a server that cannot settle.
+func (h *Hold) Begun() *Call {
+	h.w.T.Helper()
+	h.w.Await(fmt.Sprintf("the agent's call number %d", h.n), func() bool { return len(h.w.Agent.Calls()) >= h.n })
+	return h.w.Agent.Calls()[h.n-1]
+}
+
+// ReleaseNow is [Hold.Release] for a server that cannot settle.
+func (h *Hold) ReleaseNow() { close(h.released) }
