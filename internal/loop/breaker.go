@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"ralph/internal/iteration"
 )
@@ -62,7 +63,9 @@ func (s *Snapshot) lastChance() bool {
 	_, repeats := most(b.Errors)
 	return b.Stalls > 0 && b.Stalls >= limits.Stalls-1 ||
 		repeats > 0 && repeats >= limits.SameError-1 ||
-		first(s.Ledger.findings(Open), func(f *Finding) bool { return f.Fixes >= maxFixes-1 }) != nil
+		first(s.Ledger.findings(Open), func(f *Finding) bool {
+			return f.Fixes >= maxFixes-1 || f.Machine && b.Rounds >= s.Config.Review.MaxRounds-1
+		}) != nil
 }
 
 func (s *Snapshot) askAboutTrouble(trouble string) *Step {
@@ -75,17 +78,25 @@ func (s *Snapshot) askAboutTrouble(trouble string) *Step {
 	if d := l.Breaker.Diagnosis; d != nil && *d != "" {
 		q.Detail = "Diagnosis: " + *d + "\n\n"
 	}
-	if last := l.Last; last != nil && last.Verdict != iteration.Landed && last.Reason+last.Digest != "" {
-		q.Detail += fmt.Sprintf("Last attempt: %s\n%s\n\n", last.Reason, last.Digest)
+	if last := l.Last; last != nil && last.Verdict != iteration.Landed && last.Role != iteration.Review && last.Reason+last.Digest != "" {
+		q.Detail += "Last attempt: " + last.Reason + "\n\n" + indent(last.Digest)
 	}
 	if p := l.Proposal; p != nil && p.Kind == Replace {
-		q.Detail += "Proposed in place of the open tasks:\n" + bullets(p.Tasks)
+		q.Detail += "Proposed in place of the open tasks (checkpoints stay):\n" + bullets(p.Tasks)
 		if s.File == "" {
 			q.Topic, q.Subject = AboutReplan, Fingerprint(s.Wording, q.Detail)
 			return s.askOnce(q)
 		}
 	}
 	return ask(q)
+}
+
+// indent sets a program's output apart, in a terminal and in Markdown alike.
+func indent(output string) string {
+	if output = strings.TrimSpace(output); output == "" {
+		return ""
+	}
+	return "    " + strings.ReplaceAll(output, "\n", "\n    ") + "\n\n"
 }
 
 // most returns the key with the highest count.

@@ -10,7 +10,7 @@ import (
 func (l *Ledger) recordPlan(order iteration.Order, a iteration.Attempt) {
 	if a.Verdict != iteration.Unchanged || len(a.Result.NewTasks) == 0 {
 		l.Breaker.Stalls++
-		l.Last.Notes = append(l.Last.Notes, "No plan came of it: new_tasks must list the tasks.")
+		l.note("No plan came of it: new_tasks must list the tasks.")
 		return
 	}
 	l.Breaker.Stalls = 0

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"ralph/internal/config"
@@ -54,22 +53,6 @@ func Next(s *Snapshot) Step {
 			return step
 		}
 		s.accept(step.Question)
-	}
-}
-
-// dropMoot forgets a held change or a plan that a writer's edit has overtaken.
-func (s *Snapshot) dropMoot() {
-	l := s.Ledger
-	if s.Obstacle != nil {
-		return
-	}
-	if l.Held != nil && len(l.Held.Tasks) > 0 && !slices.ContainsFunc(s.Tasks(), func(t iteration.Task) bool {
-		return !t.Done && t.Key == l.Held.Tasks[0].Key
-	}) {
-		l.Held = nil
-	}
-	if p := l.Proposal; p != nil && p.Kind == WritePlan && p.For != Fingerprint(s.Title, s.Backlog.Goal) {
-		l.Proposal = nil
 	}
 }
 
@@ -130,12 +113,8 @@ func (s *Snapshot) unclearBacklog() *Step {
 	case s.File != "":
 		return ask(Question{Topic: AboutSettings, Subject: s.Wording, Reason: s.File + ` has no tasks. Add lines such as "- [ ] Do the first thing".`})
 	case p != nil && p.Kind == WritePlan:
-		detail := bullets(p.Tasks)
-		if len(p.Criteria) > 0 {
-			detail += "\n\nExit criteria:\n" + bullets(p.Criteria)
-		}
 		return s.askOnce(Question{
-			Topic: AboutPlan, Subject: Fingerprint(p.For, detail), Detail: detail,
+			Topic: AboutPlan, Subject: Fingerprint(p.For, p.text()), Detail: p.text(),
 			Reason: "The issue has no checklist, so here is a plan for it.",
 		})
 	}
@@ -160,10 +139,11 @@ func (s *Snapshot) heldChange() *Step {
 	if more := len(h.Objections) - len(why); more > 0 {
 		why = append(why, fmt.Sprintf("and %d more", more))
 	}
-	return s.askOnce(Question{
-		Topic: AboutHeld, Subject: h.Tree, Detail: h.Diff,
-		Reason: "A change is held, unpushed: " + strings.Join(why, "; ") + ".",
-	})
+	reason := "A change is held, unpushed: " + strings.Join(why, "; ") + "."
+	if h.Summary != "" {
+		reason += " The agent says: " + shorten(h.Summary, 600)
+	}
+	return s.askOnce(Question{Topic: AboutHeld, Subject: h.Tree, Detail: h.Diff, Reason: reason})
 }
 
 func (s *Snapshot) openFindings() *Step {
@@ -243,64 +223,12 @@ func (s *Snapshot) nothingToMerge() *Step {
 	return nil
 }
 
-// Tasks returns the backlog's tasks, counting as done those that the run has
-// finished and not yet ticked, and those that a writer skipped.
-func (s *Snapshot) Tasks() []iteration.Task {
-	settled := map[string]bool{}
-	for _, r := range s.Ledger.Tasks {
-		settled[r.Task.Key] = !r.Ticked
-	}
-	tasks := slices.Clone(s.Backlog.Tasks)
-	for i, t := range tasks {
-		tasks[i].Done = t.Done || settled[t.Key]
-	}
-	return tasks
-}
-
-func (s *Snapshot) nextTasks() []iteration.Task {
-	b, carried := s.Backlog, s.carried()
-	b.Tasks = s.Tasks()
-	for i, t := range b.Tasks {
-		b.Tasks[i].Done = t.Done || hasTask(carried, t.Key)
-	}
-	return b.Next(s.Config.Limits.Batch)
-}
-
-// carried returns the open tasks whose failing tests are written.
-func (s *Snapshot) carried() []iteration.Task {
-	if s.Ledger.TestFirst == nil {
-		return nil
-	}
-	return slices.DeleteFunc(s.Tasks(), func(t iteration.Task) bool {
-		return t.Done || !hasTask(s.Ledger.TestFirst.Tasks, t.Key)
-	})
-}
-
-func hasTask(tasks []iteration.Task, key string) bool {
-	return slices.ContainsFunc(tasks, func(t iteration.Task) bool { return t.Key == key })
-}
-
 func (s *Snapshot) nearMisses() []string {
 	var lines []string
 	for _, w := range s.Backlog.NearMisses() {
 		lines = append(lines, w.String())
 	}
 	return lines
-}
-
-// Headline names a finding in a line.
-func (f *Finding) Headline() string {
-	line, _, _ := strings.Cut(strings.TrimSpace(f.Body), "\n")
-	if runes := []rune(line); len(runes) > 120 {
-		line = string(runes[:120]) + "…"
-	}
-	switch {
-	case f.Line > 0:
-		return fmt.Sprintf("%s:%d: %s", f.Path, f.Line, line)
-	case f.Path != "":
-		return f.Path + ": " + line
-	}
-	return line
 }
 
 // Count returns "1 task" or "3 tasks".

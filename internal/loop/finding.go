@@ -1,8 +1,10 @@
 package loop
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"ralph/internal/iteration"
 )
@@ -81,6 +83,19 @@ func (l *Ledger) Sight(source iteration.Source, sightings []Sighting) {
 
 // Close records that the finding's source no longer has it.
 func (f *Finding) Close() { f.State, f.Hunk = Gone, "" }
+
+// Headline names a finding in a line.
+func (f *Finding) Headline() string {
+	line, _, _ := strings.Cut(strings.TrimSpace(f.Body), "\n")
+	line = shorten(line, 120)
+	switch {
+	case f.Line > 0:
+		return fmt.Sprintf("%s:%d: %s", f.Path, f.Line, line)
+	case f.Path != "":
+		return f.Path + ": " + line
+	}
+	return line
+}
 
 // Finding returns the finding with a key, or nil.
 func (l *Ledger) Finding(source iteration.Source, key string) *Finding {

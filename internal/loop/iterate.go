@@ -35,7 +35,7 @@ func (s *Snapshot) iterate(order iteration.Order) *Step {
 	order.BaseHead, order.Head = s.BaseHead, cmp.Or(s.Head, s.BaseHead)
 	order.Title, order.Goal, order.File = s.Title, s.Backlog.Goal, s.File
 	order.Criteria, order.Discover = s.Backlog.Criteria, maxDiscovered-l.Discovered
-	order.Guidance, order.Memory, order.Last = l.Guidance, l.Memory, l.Last
+	order.Guidance, order.Memory, order.Last = l.Guidance, l.Memory, l.recap(order)
 	for _, t := range s.Tasks() {
 		if order.Role != iteration.Review && order.Role != iteration.Replan {
 			t = brief(t)
@@ -66,6 +66,7 @@ func preflightSubject(base string, c config.Repo) string {
 }
 
 // chooseAgent fills in the first agent that allows the model and is not paused.
+// While all of those are paused, another stands in with its own model.
 func (s *Snapshot) chooseAgent(order *iteration.Order) *Step {
 	role := s.Config.Roles.For(string(order.Role))
 	model := role.Model
@@ -76,32 +77,27 @@ func (s *Snapshot) chooseAgent(order *iteration.Order) *Step {
 	if len(agents) == 0 {
 		return ask(Question{Topic: AboutSettings, Subject: "agents", Reason: "There is no agent to run. Install an agent's CLI, or list one under agents in the server's file."})
 	}
-	if model != "" && !slices.ContainsFunc(agents, func(a Agent) bool { return a.Allows(model) }) {
+	allowing := slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return !a.Allows(model) })
+	if len(allowing) == 0 {
 		return ask(Question{
 			Topic: AboutSettings, Subject: "model " + model,
 			Reason: fmt.Sprintf("No agent in use allows the model %q. Choose another, or add it to an agent's models in the server's file.", model),
 		})
 	}
-	var soonest time.Time
-	for _, a := range agents {
-		switch {
-		case model != "" && !a.Allows(model) && soonest.IsZero():
-			// It stands in, with its own model, only for an agent that is paused.
-		case a.PausedUntil.After(s.Now):
-			if soonest.IsZero() || a.PausedUntil.Before(soonest) {
-				soonest = a.PausedUntil
-			}
-		default:
-			order.Agent, order.Model = a.Name, a.Model
-			if model != "" && a.Allows(model) {
-				order.Model = model
-			}
-			if s.lastChance() {
-				order.Model = cmp.Or(a.Stronger, order.Model)
-			}
-			return nil
+	for _, a := range slices.Concat(allowing, agents) {
+		if a.PausedUntil.After(s.Now) {
+			continue
 		}
+		order.Agent, order.Model = a.Name, a.Model
+		if a.Allows(model) {
+			order.Model = cmp.Or(model, a.Model)
+		}
+		if s.lastChance() {
+			order.Model = cmp.Or(a.Stronger, order.Model)
+		}
+		return nil
 	}
+	soonest := slices.MinFunc(agents, func(a, b Agent) int { return a.PausedUntil.Compare(b.PausedUntil) }).PausedUntil
 	step := rest(Paused, "The model provider's limit is reached. Ralph goes on by itself at %s.", soonest.UTC().Format("15:04 UTC on 2 January"))
 	step.Until = soonest
 	return step

@@ -30,6 +30,8 @@ type Ledger struct {
 	Memory   iteration.Memory `json:"memory,omitzero"`
 	Guidance []string         `json:"guidance,omitempty"`
 	Last     *iteration.Recap `json:"last,omitempty"`
+	// Log has an entry for each iteration, and is only ever appended to.
+	Log []Entry `json:"log,omitempty"`
 
 	Preflight *Preflight `json:"preflight,omitempty"`
 	// Unfinished is the rejected work on each task, and on findings.
@@ -102,6 +104,7 @@ type Unfinished struct {
 	// Attempt is the one to start from, or 0 to start clean.
 	Attempt   int    `json:"attempt,omitempty"`
 	Signature string `json:"signature,omitempty"`
+	Digest    string `json:"digest,omitempty"`
 	Failing   int    `json:"failing,omitempty"`
 	// Warned are the guard's rules that the agent has been told of.
 	Warned []iteration.Rule `json:"warned,omitempty"`
@@ -119,6 +122,7 @@ type Held struct {
 	Attempt    int                   `json:"attempt"`
 	Tree       string                `json:"tree"`
 	Diff       string                `json:"diff"`
+	Summary    string                `json:"summary,omitempty"`
 	Objections []iteration.Objection `json:"objections"`
 	Tasks      []iteration.Task      `json:"tasks,omitempty"`
 	Carried    []iteration.Task      `json:"carried,omitempty"`
@@ -133,6 +137,13 @@ type Amendment struct {
 	Criteria []string      `json:"criteria,omitempty"`
 	// For identifies the goal that a plan was made for.
 	For string `json:"for,omitempty"`
+}
+
+func (a *Amendment) text() string {
+	if len(a.Criteria) == 0 {
+		return bullets(a.Tasks)
+	}
+	return bullets(a.Tasks) + "\n\nExit criteria:\n" + bullets(a.Criteria)
 }
 
 // AmendmentKind says how an amendment's tasks join the checklist.
@@ -150,6 +161,8 @@ type Review struct {
 	// Head is the commit that was reviewed.
 	Head  string `json:"head,omitempty"`
 	Clean bool   `json:"clean,omitempty"`
+	// Criteria identifies the exit criteria that it judged.
+	Criteria string `json:"criteria,omitempty"`
 	// Note says why there was no verdict.
 	Note     string `json:"note,omitempty"`
 	Failures int    `json:"failures,omitempty"`

@@ -35,7 +35,14 @@ func (s *Snapshot) Resume(guidance string) {
 	if wasStopped && guidance == "" {
 		return
 	}
-	l.Proposal, l.Held = nil, nil
+	if p := l.Proposal; p != nil && p.Kind == WritePlan {
+		l.note("A writer turned this plan down:\n" + p.text())
+	}
+	l.Proposal = nil
+	if l.Held != nil && !l.Held.Released {
+		l.Held = nil
+		l.note("A writer turned the held change down. Do the work without what the guard objected to.")
+	}
 	if len(s.nextTasks()) == 0 {
 		l.FollowUps, l.Surplus = append(l.FollowUps, l.Surplus...), nil
 	}
@@ -76,6 +83,5 @@ func (l *Ledger) Request(text, by string) *Finding {
 // Skip drops a task, on the record. Its box stays empty.
 func (l *Ledger) Skip(task iteration.Task, by string) {
 	l.Tasks = append(l.Tasks, TaskRecord{Task: brief(task), SkippedBy: by})
-	l.Breaker.Stalls, l.Breaker.Blocked = 0, ""
-	l.Breaker.Errors, l.Breaker.Refused, l.Breaker.Diagnosis = nil, nil, nil
+	l.Breaker = Breaker{Rounds: l.Breaker.Rounds}
 }

@@ -77,6 +77,12 @@ type Approval struct {
 	Used bool   `json:"used,omitempty"`
 }
 
+// Void reports whether an approval that acts at once never did, because its
+// subject had changed by the time that it was given.
+func (a Approval) Void() bool {
+	return !a.Used && !slices.Contains([]Topic{AboutNearMiss, AboutNoCI, AboutMerge}, a.Topic)
+}
+
 // Approve records a writer's yes to a question that was put to them.
 func (l *Ledger) Approve(q Question, by string) {
 	if q.Topic.Approvable() && !l.Approved(q) {
@@ -168,7 +174,7 @@ func (s *Snapshot) accept(q Question) {
 			f.State = Waived
 		}
 	case AboutReview:
-		l.Review = Review{Head: s.Head, Note: "it failed or never came, and " + by + " approved going on"}
+		l.Review = Review{Head: s.Head, Criteria: judged(s.Backlog.Criteria), Note: "it failed or never came, and " + by + " approved going on"}
 	}
 }
 
@@ -177,6 +183,13 @@ func bullets(lines []string) string {
 		return ""
 	}
 	return "- " + strings.Join(lines, "\n- ")
+}
+
+func shorten(text string, limit int) string {
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return text
 }
 
 func short(commit string) string { return commit[:min(7, len(commit))] }

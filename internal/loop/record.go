@@ -7,12 +7,8 @@ import (
 	"ralph/internal/iteration"
 )
 
-const (
-	// maxDiscovered is how many tasks agents may add to a run without approval.
-	maxDiscovered = 5
-	// fixing is the key of work on findings in [Ledger.Unfinished].
-	fixing = "findings"
-)
+// maxDiscovered is how many tasks agents may add to a run without approval.
+const maxDiscovered = 5
 
 // Record takes in an attempt that has ended. id is what [iteration.Order.Carry]
 // will call it. It returns the findings that the attempt fixed or answered.
@@ -26,15 +22,17 @@ func (l *Ledger) Record(id int, order iteration.Order, a iteration.Attempt) []*F
 		l.keep(id, order, a)
 		return nil
 	}
-	if order.Role.NeedsAgent() {
+	if order.Role.NeedsAgent() || order.Role == iteration.Release {
 		l.remember(order, a)
 	}
-	if a.Verdict == iteration.Limited || a.Verdict == iteration.OverBudget {
+	// A provider's limit is not the run's doing, and a pause bounds how often it comes.
+	if order.Role.NeedsAgent() && a.Verdict != iteration.Limited {
+		l.Iterations++
+		l.log(order, a)
+	}
+	if cutShort(a) {
 		l.keep(id, order, a)
 		return nil
-	}
-	if order.Role.NeedsAgent() {
-		l.Iterations++
 	}
 	if a.Verdict == iteration.Landed {
 		l.Commits = append(l.Commits, Commit{SHA: a.Change.Commit, Subject: a.Change.Subject, Role: order.Role, Evidence: a.Evidence})
@@ -53,7 +51,7 @@ func (l *Ledger) Record(id int, order iteration.Order, a iteration.Attempt) []*F
 	case iteration.Review:
 		l.recordReview(order, a)
 	case iteration.Replan:
-		l.Breaker.Diagnosis = &a.Result.Summary
+		l.Breaker.Diagnosis, l.Proposal = &a.Result.Summary, nil
 		if len(a.Result.NewTasks) > 0 {
 			l.Proposal = &Amendment{Kind: Replace, Tasks: a.Result.NewTasks}
 		}
@@ -70,25 +68,6 @@ func (l *Ledger) Record(id int, order iteration.Order, a iteration.Attempt) []*F
 		l.recordTick(order, a)
 	}
 	return nil
-}
-
-// remember keeps what the next prompt is told.
-func (l *Ledger) remember(order iteration.Order, a iteration.Attempt) {
-	notes := a.Notes
-	memory, err := l.Memory.Update(a.Result.Memory)
-	if err != nil {
-		notes = append(slices.Clip(notes), "Your memory update was malformed and was not saved: "+err.Error())
-	}
-	l.Memory = memory
-	for _, o := range a.Objections {
-		notes = append(slices.Clip(notes), "The guard objected to "+cmp.Or(o.Path, "the change")+": "+o.Detail)
-	}
-	if order.Role != iteration.Replan {
-		l.Last = &iteration.Recap{
-			Role: order.Role, Agent: order.Agent, Verdict: a.Verdict, Reason: a.Reason,
-			Summary: a.Result.Summary, Digest: a.Gate.Digest, Tail: a.Tail, Notes: notes,
-		}
-	}
 }
 
 // recordWork takes in an attempt at tasks or findings.
@@ -118,96 +97,16 @@ func (l *Ledger) recordWork(id int, order iteration.Order, a iteration.Attempt) 
 	case iteration.Failed:
 		l.keep(id, order, a)
 	case iteration.Conflicted:
+		l.keep(id, order, a)
 		return nil // a person's push got there first, which is no fault of the agent's
 	}
-	for _, operation := range a.Refused {
+	for _, operation := range slices.Compact(slices.Sorted(slices.Values(a.Refused))) {
 		tally(&l.Breaker.Refused, operation)
 	}
 	if l.Breaker.Stalls++; progress {
 		l.Breaker.Stalls = 0
 	}
 	return nil
-}
-
-// recordRedGate keeps a rejected change, and reports whether it was progress.
-func (l *Ledger) recordRedGate(id int, order iteration.Order, a iteration.Attempt) bool {
-	failing := len(a.Gate.Failing)
-	if a.Result.Status == iteration.TestFirst && a.Change.Tree != "" && len(order.Tasks) > 0 &&
-		(l.TestFirst == nil || !hasTask(l.TestFirst.Tasks, order.Tasks[0].Key)) {
-		l.TestFirst = &TestFirst{Attempt: id, Tasks: slices.Concat(order.Carried, order.Tasks), Failing: failing}
-		delete(l.Unfinished, unit(order))
-		return true
-	}
-	u := l.Unfinished[unit(order)]
-	before := u.Failing
-	switch {
-	case before > 0:
-	case l.TestFirst != nil:
-		before = l.TestFirst.Failing
-	case l.Preflight != nil && len(l.Commits) == 0:
-		before = l.Preflight.Failing
-	}
-	fewer := 0 < failing && failing < before
-	switch {
-	case !fewer && a.Gate.Signature == u.Signature:
-		u.Attempt, u.Signature, u.Failing = 0, "", 0
-	case a.Change.Tree != "":
-		u.Attempt, u.Signature, u.Failing = id, a.Gate.Signature, failing
-	}
-	l.setUnfinished(order, u)
-	if !fewer {
-		tally(&l.Breaker.Errors, a.Gate.Signature)
-	}
-	return fewer
-}
-
-// recordObjection sends a change back to the agent, or holds it if the agent
-// has been told before. It reports whether the change is held.
-func (l *Ledger) recordObjection(id int, order iteration.Order, a iteration.Attempt) bool {
-	u := l.Unfinished[unit(order)]
-	told := slices.Clone(u.Warned)
-	hold, secret := false, false
-	for _, o := range a.Objections {
-		hold = hold || o.Rule == iteration.Unproved || slices.Contains(told, o.Rule)
-		secret = secret || o.Rule == iteration.Secret
-		if !slices.Contains(u.Warned, o.Rule) {
-			u.Warned = append(u.Warned, o.Rule)
-		}
-	}
-	l.setUnfinished(order, u)
-	switch {
-	case secret && slices.Contains(told, iteration.Secret):
-		l.Stuck = "The agent put a secret into its change twice. It was neither pushed nor kept, and no approval can push it. " + a.Reason
-	case hold && !secret:
-		l.Held = &Held{
-			Attempt: id, Tree: a.Change.Tree, Diff: a.Change.Diff, Objections: a.Objections,
-			Tasks: order.Tasks, Carried: order.Carried, Findings: order.Findings,
-		}
-	}
-	return l.Held != nil
-}
-
-// keep makes an attempt that was cut short the start of the next.
-func (l *Ledger) keep(id int, order iteration.Order, a iteration.Attempt) {
-	if a.Change.Tree != "" && len(order.Tasks)+len(order.Findings) > 0 && order.Role != iteration.Tick {
-		u := l.Unfinished[unit(order)]
-		u.Attempt = id
-		l.setUnfinished(order, u)
-	}
-}
-
-func (l *Ledger) setUnfinished(order iteration.Order, u Unfinished) {
-	if l.Unfinished == nil {
-		l.Unfinished = map[string]Unfinished{}
-	}
-	l.Unfinished[unit(order)] = u
-}
-
-func unit(order iteration.Order) string {
-	if len(order.Tasks) > 0 {
-		return order.Tasks[0].Key
-	}
-	return fixing
 }
 
 func (l *Ledger) recordTasks(order iteration.Order, a iteration.Attempt) {
@@ -274,8 +173,8 @@ func (f *Finding) advance(state FindingState) {
 }
 
 func (l *Ledger) discover(order iteration.Order, titles []string) {
-	for _, title := range titles {
-		known := slices.Contains(l.Surplus, title) || slices.Contains(l.FollowUps, title) ||
+	for i, title := range titles {
+		known := slices.Contains(titles[:i], title) || slices.Contains(l.Surplus, title) || slices.Contains(l.FollowUps, title) ||
 			slices.ContainsFunc(order.Backlog, func(t iteration.Task) bool { return t.Title == title })
 		switch {
 		case known:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"ralph/internal/config"
 	"ralph/internal/iteration"
@@ -35,7 +34,7 @@ func (s *Snapshot) review() *Step {
 		return s.askOnce(Question{Topic: AboutReview, Subject: s.Head, Reason: reason})
 	}
 	switch deadline := r.RequestedAt.Add(s.Timing.ReviewWait.Duration); {
-	case by == config.ReviewByNone || s.Head == "" || r.Head == s.Head:
+	case by == config.ReviewByNone || s.Head == "" || r.Head == s.Head && !s.unjudgedCriteria():
 		return nil
 	case by == config.ReviewByAgent && r.Failures >= maxReviewFailures:
 		return unreviewed("The review failed twice. " + r.Note)
@@ -59,6 +58,32 @@ func (s *Snapshot) review() *Step {
 		return step
 	}
 	return unreviewed(fmt.Sprintf("%s has not reviewed within %s (timing.review_wait).", by, s.Timing.ReviewWait))
+}
+
+// unjudgedCriteria reports whether Ralph's reviewer owes verdicts on a head that
+// it has seen: it saw that between tasks, or the criteria have changed since.
+func (s *Snapshot) unjudgedCriteria() bool {
+	criteria := judged(s.Backlog.Criteria)
+	return s.Config.Review.By == config.ReviewByAgent && criteria != "" && criteria != s.Ledger.Review.Criteria &&
+		!anyOpen(s.Tasks())
+}
+
+// judged identifies the criteria that are no commands. It is empty if all are.
+func judged(criteria []iteration.Criterion) string {
+	var texts []string
+	for _, c := range criteria {
+		if c.Command == "" {
+			texts = append(texts, c.Text)
+		}
+	}
+	if len(texts) == 0 {
+		return ""
+	}
+	return Fingerprint(texts...)
+}
+
+func anyOpen(tasks []iteration.Task) bool {
+	return slices.ContainsFunc(tasks, func(t iteration.Task) bool { return !t.Done })
 }
 
 // noteGitHubReview records the review of a reviewer on GitHub, whose findings
@@ -86,22 +111,30 @@ func (s *Snapshot) exitCriteria() *Step {
 }
 
 func (l *Ledger) recordReview(order iteration.Order, a iteration.Attempt) {
-	if a.Verdict != iteration.Unchanged || a.Result.Status != iteration.Done {
-		l.Review.Failures++
-		l.Review.Note = cmp.Or(a.Reason, a.Result.Summary)
+	if a.Verdict != iteration.Unchanged {
+		l.failReview(a.Reason)
+		return
+	}
+	if a.Result.Status != iteration.Done {
+		l.failReview(fmt.Sprintf("Its status was %q, and not \"done\".", a.Result.Status))
 		return
 	}
 	var sightings []Sighting
 	for _, r := range a.Result.Findings {
-		if r.Outcome == iteration.Fixed || strings.TrimSpace(r.Body+r.ID) == "" {
+		if r.Outcome == iteration.Fixed || r == (iteration.Response{}) {
 			continue
 		}
+		r.Body = cmp.Or(r.Body, r.Reply)
 		s := Sighting{
 			Finding: iteration.Finding{Path: r.Path, Line: r.Line, Body: r.Body},
 			Key:     Fingerprint(r.Path, r.Body), Version: order.Head, Machine: true,
 		}
 		if old := l.findingByID(r.ID); old != nil && old.Source == iteration.Reviewer {
-			s.Key, s.Path, s.Body = old.Key, cmp.Or(r.Path, old.Path), cmp.Or(r.Body, old.Body)
+			s.Key, s.Path, s.Line, s.Body = old.Key, cmp.Or(r.Path, old.Path), cmp.Or(r.Line, old.Line), cmp.Or(r.Body, old.Body)
+		}
+		if s.Body == "" {
+			l.failReview("It gave a finding with no body.")
+			return
 		}
 		if f := l.Finding(iteration.Reviewer, s.Key); f != nil && f.State == Waived {
 			s.Version = f.Version
@@ -116,9 +149,16 @@ func (l *Ledger) recordReview(order iteration.Order, a iteration.Attempt) {
 		l.Breaker.Rounds = 0
 	}
 	// Between tasks, the exit criteria cannot be expected to hold.
-	if !slices.ContainsFunc(order.Backlog, func(t iteration.Task) bool { return !t.Done }) {
+	if !anyOpen(order.Backlog) {
+		l.Review.Criteria = judged(order.Criteria)
 		l.recordVerdicts(order, a.Result.Criteria)
 	}
+}
+
+func (l *Ledger) failReview(why string) {
+	l.Review.Failures++
+	l.Review.Note = why
+	l.note("The review did not count. " + why)
 }
 
 // recordVerdicts takes the harness's word on criteria that are commands and the

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"ralph/internal/iteration"
@@ -35,17 +36,30 @@ func NoRun(label string) string {
 func (r Run) Notice(starter string) string {
 	var p page
 	p.add("@"+starter+" "+r.Headline(), r.advice())
-	if detail := r.Step.Question.Detail; len(detail) > 1500 {
-		p.fold("Details", Block(detail, 50_000))
-	} else if detail != "" {
-		p.add(Block(detail, 50_000))
-	}
+	p.detail(r.Step.Question)
 	if r.Step.State == loop.Done {
 		p.add(list(r.taskLines(), 40_000))
 	} else if r.Step.State == loop.Ready {
 		p.add(r.progress())
 	}
 	return p.text()
+}
+
+// detail shows what a question is about. Words wrap, as a phone needs, and are
+// never folded, since they are what is to be read. Long output is.
+func (p *page) detail(q loop.Question) {
+	words := []loop.Topic{loop.AboutPlan, loop.AboutAnswer, loop.AboutDiscovered, loop.AboutBreaker, loop.AboutReplan}
+	switch {
+	case strings.TrimSpace(q.Detail) == "":
+	case slices.Contains(words, q.Topic):
+		p.add(Quote(q.Detail, 50_000))
+	case len(q.Detail) <= 1500:
+		p.add(Block(q.Detail, 50_000))
+	case q.Topic == loop.AboutHeld || q.Topic == loop.AboutEdit:
+		p.fold("The change", Block(q.Detail, 50_000))
+	default:
+		p.fold("The output", Block(q.Detail, 50_000))
+	}
 }
 
 // Summary answers /ralph status.

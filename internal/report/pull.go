@@ -33,84 +33,138 @@ func (r Run) PullBody(body string) string {
 	return before + partStart + "\n" + report + "\n" + partEnd + after
 }
 
-// final is the report of the run, in about room bytes.
+// final is the report of the run, in about room bytes. What a reviewer must not
+// miss comes first, and what is only for the record is folded.
 func (r Run) final(room int) string {
 	l := r.Ledger
-	share := func(percent int) int { return max(room-2000, 0) * percent / 100 }
+	share := func(percent int) int { return max(room-3000, 0) * percent / 100 }
 	var p page
 	p.add(fmt.Sprintf("Closes #%d.", r.Issue))
 	if goal := strings.TrimSpace(r.Backlog.Goal); goal != "" {
-		p.add(Quote(goal, min(share(4), 1500)))
+		p.add(Quote(goal, min(share(3), 1500)))
 	}
-	p.section("Tasks", list(r.taskLines(), share(40)))
-
-	var expectations, verdicts, findings, others, approvals, followUps []string
-	for _, c := range l.Commits {
-		if c.Evidence.Expectations != "" {
-			expectations = append(expectations, r.commit(c.SHA)+"\n\n"+Block(c.Evidence.Expectations, 3_000))
-		}
-		if !slices.ContainsFunc(r.Tasks(), func(t iteration.Task) bool {
-			record := l.TaskRecord(t.Key)
-			return record != nil && record.Commit == c.SHA
-		}) {
-			others = append(others, "- "+r.commit(c.SHA)+" "+Inline(c.Subject, 150))
-		}
-	}
-	for _, c := range r.Backlog.Criteria {
-		v := l.Verdict(c)
-		line := fmt.Sprintf("- **%s**: %s", strings.ReplaceAll(string(v.Verdict), "_", " "), Inline(c.Text, 300))
-		if v.Head == "" && r.Step.State == loop.Working {
-			line = "- not judged yet: " + Inline(c.Text, 300)
-		} else if v.Reason != "" {
-			line += " (" + Inline(v.Reason, 300) + ")"
-		}
-		verdicts = append(verdicts, line)
-	}
-	for _, f := range l.Findings {
-		findings = append(findings, r.findingLine(f))
-	}
-	for _, a := range l.Approvals {
-		approvals = append(approvals, "- "+a.By+" said yes to: "+Inline(a.Reason, 300))
-	}
-	for _, title := range slices.Concat(l.FollowUps, l.Surplus) {
-		followUps = append(followUps, "- "+Inline(title, 200))
-	}
-	p.section("⚠️ Changes to what existing tests expect", list(expectations, share(14)))
-	p.section("Exit criteria", list(verdicts, share(8)))
-	p.section("Review", r.review())
+	p.section("⚠️ Changes to what existing tests expect", list(r.expectations(), share(14)))
 	p.section("Left open", list(r.leftOpen(), share(6)))
-	p.fold(loop.Count(len(findings), "finding"), list(findings, share(14)))
-	p.fold(loop.Count(len(others), "other commit"), list(others, share(5)))
-	p.section("Approvals", list(approvals, share(4)))
-	p.section("Follow-ups", list(followUps, share(4)))
-	p.add(loop.Count(l.Iterations, "iteration") + " · " + Spend(l.Spend))
+	p.section("Tasks", list(r.taskLines(), share(38)))
+	p.section("Exit criteria", list(r.verdicts(), share(8)))
+	p.section("Review", r.review())
+	p.fold(loop.Count(len(l.Findings), "finding"), list(lines(l.Findings, r.findingLine), share(12)))
+	p.section("Approvals", list(lines(l.Approvals, approvalLine), share(4)))
+	p.section("Follow-ups", list(lines(slices.Concat(l.FollowUps, l.Surplus), func(title string) string {
+		return "- " + Inline(title, 200)
+	}), share(4)))
+	p.add("---", loop.Count(l.Iterations, "iteration")+" · "+Spend(l.Spend))
+	others := r.otherCommits()
+	p.fold(loop.Count(len(others), "other commit"), list(others, share(4)))
+	p.fold("Log of iterations", list(r.log(), share(7)))
 	return p.text()
 }
 
-func (r Run) review() string {
-	switch review := r.Ledger.Review; {
-	case r.Config.Review.By == config.ReviewByNone || review.Head != r.Head:
-		return ""
-	case review.Clean:
-		return fmt.Sprintf("The review of %.7s found nothing.", review.Head)
-	default:
-		return "Not clean: " + Inline(cmp.Or(review.Note, "see the findings"), 300) + "."
+func lines[T any](items []T, line func(T) string) []string {
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = line(item)
 	}
+	return all
+}
+
+func (r Run) expectations() []string {
+	var changes []string
+	for _, c := range r.Ledger.Commits {
+		if c.Evidence.Expectations != "" {
+			changes = append(changes, "In "+r.commit(c.SHA)+":\n\n"+Block(c.Evidence.Expectations, 3_000)+"\n")
+		}
+	}
+	return changes
 }
 
 // leftOpen lists what the run will not finish by itself, each with its cause.
 func (r Run) leftOpen() []string {
-	var lines []string
+	var open []string
 	if r.Step.State == loop.Waiting || r.Step.State == loop.Stopped {
-		lines = append(lines, "- The run is "+string(r.Step.State)+". "+Inline(r.Step.Reason, 500))
+		open = append(open, "- The run is "+string(r.Step.State)+". "+Inline(r.Step.Reason, 500))
 	}
-	for _, t := range r.Ledger.Tasks {
-		if t.SkippedBy != "" {
-			lines = append(lines, "- "+Inline(t.Task.Title, 200)+": skipped by "+t.SkippedBy)
+	for _, t := range r.Tasks() {
+		if record := r.Ledger.TaskRecord(t.Key); record != nil && record.SkippedBy != "" {
+			open = append(open, "- "+Inline(t.Title, 200)+": skipped by "+record.SkippedBy)
+		} else if !t.Done && r.Step.State == loop.Merged {
+			open = append(open, "- "+Inline(t.Title, 200)+": the pull request was merged first")
 		}
 	}
-	for _, item := range r.Backlog.LeftOut {
-		lines = append(lines, "- "+Inline(item.Title, 200)+": "+Inline(item.Reason, 200))
+	for _, f := range r.Ledger.Findings {
+		if f.State == loop.Waived && (f.Source == iteration.Check || f.Source == iteration.Unmet) {
+			open = append(open, "- "+Inline(f.Headline(), 240)+": a writer let it stand")
+		}
 	}
-	return lines
+	return append(open, r.leftOut()...)
+}
+
+func (r Run) verdicts() []string {
+	return lines(r.Backlog.Criteria, func(c iteration.Criterion) string {
+		v := r.Ledger.Verdict(c)
+		switch {
+		case v.Head != "":
+		case r.Step.State != loop.Ready && r.Step.State != loop.Merged:
+			return "- not judged yet: " + Inline(c.Text, 300)
+		default:
+			v.Reason = "no review by an agent judged it"
+		}
+		line := fmt.Sprintf("- **%s**: %s", strings.ReplaceAll(string(v.Verdict), "_", " "), Inline(c.Text, 300))
+		if v.Reason != "" {
+			line += " (" + Inline(v.Reason, 300) + ")"
+		}
+		if v.Head != "" && v.Head != r.Head {
+			line += ", as of " + r.commit(v.Head)
+		}
+		return line
+	})
+}
+
+func (r Run) review() string {
+	switch review := r.Ledger.Review; {
+	case r.Config.Review.By == config.ReviewByNone:
+		return ""
+	case review.Head != r.Head && r.Step.State != loop.Ready && r.Step.State != loop.Merged:
+		return ""
+	case review.Head != r.Head:
+		return "The last commit was not reviewed."
+	case review.Clean:
+		return fmt.Sprintf("The review of %.7s found nothing.", review.Head)
+	default:
+		return "Not clean: " + strings.TrimSuffix(Inline(cmp.Or(review.Note, "see the findings"), 300), ".") + "."
+	}
+}
+
+func approvalLine(a loop.Approval) string {
+	if a.Void() {
+		return "- " + a.By + " said yes too late, as its subject had changed, to: " + Inline(a.Reason, 300)
+	}
+	return "- " + a.By + " said yes to: " + Inline(a.Reason, 300)
+}
+
+// otherCommits lists those that no task's line shows.
+func (r Run) otherCommits() []string {
+	shown := map[string]bool{}
+	for _, t := range r.Tasks() {
+		if record := r.Ledger.TaskRecord(t.Key); record != nil && t.Done {
+			shown[record.Commit] = true
+		}
+	}
+	var others []string
+	for _, c := range r.Ledger.Commits {
+		if !shown[c.SHA] {
+			others = append(others, "- "+r.commit(c.SHA)+" "+Inline(c.Subject, 150))
+		}
+	}
+	return others
+}
+
+func (r Run) log() []string {
+	entries := make([]string, len(r.Ledger.Log))
+	for i, e := range r.Ledger.Log {
+		what := strings.Join(append([]string{string(e.Role)}, e.Work...), " ")
+		who := strings.TrimSpace(e.Agent + " " + e.Model)
+		entries[i] = fmt.Sprintf("%d. %s (%s): %s", i+1, Inline(what, 100), Inline(who, 100), Inline(e.Reason, 240))
+	}
+	return entries
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ralph/internal/backlog"
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
 )
@@ -29,16 +30,14 @@ func (r Run) Status() string {
 		}
 	}
 	p.fold("Tasks", list(r.taskLines(), 20_000))
-	var findings, leftOut []string
+	var findings []string
 	for _, f := range r.Ledger.Findings {
 		if f.State == loop.Open || f.State == loop.Answered {
 			findings = append(findings, r.findingLine(f))
 		}
 	}
 	p.fold(loop.Count(len(findings), "open finding"), list(findings, 10_000))
-	for _, item := range r.Backlog.LeftOut {
-		leftOut = append(leftOut, "- "+Inline(item.Title, 200)+": "+Inline(item.Reason, 200))
-	}
+	leftOut := r.leftOut()
 	p.fold(fmt.Sprintf("Left out (%d)", len(leftOut)), list(leftOut, 5_000))
 	if last := r.Ledger.Last; last != nil && last.Verdict != iteration.Landed && last.Verdict != iteration.Unchanged {
 		detail := strings.Join(append([]string{last.Reason, last.Digest}, last.Notes...), "\n")
@@ -130,6 +129,12 @@ func (r Run) taskLines() []string {
 		lines = append(lines, fmt.Sprintf("- %s %s %s%s", mark, Inline(t.ID, 40), Inline(t.Title, 200), outcome))
 	}
 	return lines
+}
+
+func (r Run) leftOut() []string {
+	return lines(r.Backlog.LeftOut, func(item backlog.LeftOut) string {
+		return "- " + Inline(item.Title, 200) + ": " + Inline(item.Reason, 200)
+	})
 }
 
 func (r Run) evidence(t *loop.TaskRecord) string {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"ralph/internal/secret"
@@ -20,47 +21,69 @@ import (
 const maxBody = 65536
 
 // A zero-width space after the first group of these takes away their meaning to
-// GitHub, and leaves them looking the same. A command needs no such care: it is
-// none in a quote, in code or in the middle of a line.
+// GitHub, and leaves them looking the same. They are applied one after another,
+// since matches of one pattern cannot overlap. A command needs no such care: it
+// is none in a quote, in code or in the middle of a line.
 var (
-	liveAnywhere = regexp.MustCompile(`(?i)(@)([a-z0-9])|(#|\bGH-|/issues/|/pull/)(\d)|(<)(!--)`)
-	liveInProse  = regexp.MustCompile(`(<)([a-zA-Z/?!])|(\])([(\[:])|(&)(#|\w+;)|([@#])(\\)`)
-	backticks    = regexp.MustCompile("`+")
-	masker       = secret.NewMasker()
+	liveAnywhere = []*regexp.Regexp{
+		regexp.MustCompile(`(?i)(#|GH-|/issues/|/pull/)(\d)`),
+		regexp.MustCompile(`(?i)(@)([a-z0-9])`),
+		regexp.MustCompile(`(<)(!--)`),
+	}
+	liveInProse = []*regexp.Regexp{
+		regexp.MustCompile(`(<)([a-zA-Z/?!])`), // HTML
+		regexp.MustCompile(`(\])([(\[:])`),     // links and images
+		regexp.MustCompile(`(&)(#|\w+;)`),      // entities and escapes could spell any of the above
+		regexp.MustCompile(`(\\)()`),
+		regexp.MustCompile(`(\[)([ xX]\])`), // boxes, which people could tick to no effect
+	}
+	backticks = regexp.MustCompile("`+")
+	masker    = secret.NewMasker()
 )
 
-func defuse(text string, live *regexp.Regexp) string {
-	return live.ReplaceAllString(text, "$1$3$5$7\u200b$2$4$6$8")
-}
-
-func prose(text string) string {
-	return defuse(defuse(masker.Mask(strings.ToValidUTF8(text, "\uFFFD")), liveAnywhere), liveInProse)
-}
-
-// Inline makes text safe within a line or a table's cell, in about limit bytes.
-func Inline(text string, limit int) string {
-	text = clip(prose(strings.Join(strings.Fields(text), " ")), limit)
-	if strings.Count(text, "`")%2 == 1 || strings.Contains(text, "``") {
-		text = strings.ReplaceAll(text, "`", "'")
+func defuse(text string, live []*regexp.Regexp) string {
+	for _, pattern := range live {
+		text = pattern.ReplaceAllString(text, "$1\u200b$2")
 	}
-	return strings.NewReplacer("|", `\|`, "~~~", "~~\u200b~").Replace(text)
+	return text
+}
+
+// plain masks secrets, and shows up the characters that could hide or reorder
+// what a writer is asked to approve.
+func plain(text string) string {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(masker.Mask(text))
+	return defuse(strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Bidi_Control, r) || unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return utf8.RuneError
+		}
+		return r
+	}, text), liveAnywhere)
+}
+
+func prose(text string) string { return defuse(plain(text), liveInProse) }
+
+// Inline makes text safe within a line, in about limit bytes.
+func Inline(text string, limit int) string {
+	text = clip(strings.ReplaceAll(strings.Join(strings.Fields(prose(text)), " "), "~~~", "~~\u200b~"), limit)
+	if strings.Count(text, "`")%2 == 1 || strings.Contains(text, "``") {
+		return strings.ReplaceAll(text, "`", "'")
+	}
+	return text
 }
 
 // Title makes an issue's title fit for a pull request's, which a squash turns into
 // a commit's subject.
-func Title(text string) string { return clip(defuse(text, liveAnywhere), 200) }
+func Title(text string) string { return clip(plain(text), 200) }
 
 // Quote makes a block quote of text, in about limit bytes.
 func Quote(text string, limit int) string {
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(prose(strings.TrimSpace(text))), "\n")
-	return clip("> "+strings.Join(lines, "\n> "), limit)
+	return "> " + clip(strings.ReplaceAll(prose(strings.TrimSpace(text)), "\n", "\n> "), limit)
 }
 
 // Block makes a code block of text, in about limit bytes. It leaves out the
 // middle, since a log's end matters as much as its start.
 func Block(text string, limit int) string {
-	text = defuse(masker.Mask(strings.ToValidUTF8(strings.Trim(text, "\n"), "\uFFFD")), liveAnywhere)
-	text = backticks.ReplaceAllStringFunc(text, func(run string) string { return run[:min(len(run), 3)] })
+	text = backticks.ReplaceAllStringFunc(strings.Trim(plain(text), "\n"), func(run string) string { return run[:min(len(run), 3)] })
 	if len(text) > limit {
 		tail := text[len(text)-limit/2:]
 		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", clip(text, limit/2), len(text)-limit, strings.ToValidUTF8(tail, ""))
