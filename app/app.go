@@ -121,6 +121,9 @@ func Serve(ctx context.Context, o Options) (err error) {
 	case <-a.live:
 	}
 	group.Go(func() error { return a.serveAdmin(ctx) })
+	if !first && o.Env.AppID == 0 {
+		group.Go(func() error { a.remindToInstall(ctx); return nil })
+	}
 	if o.Role != Web {
 		group.Go(func() error { return a.work(ctx) })
 	}
@@ -138,6 +141,9 @@ func (a *app) connect(found credentials.App) (err error) {
 	}
 	a.credentials, a.settings = found, settings.NewReader(a.Server, time.Now)
 	a.handlers = &handlers.Handlers{Server: a.Server, Store: a.store, GitHub: a.github, Settings: a.settings, Now: time.Now}
+	if a.Role == Web && found.WebhookSecret == "" {
+		a.Log.Warn().Msg("RALPH_WEBHOOK_SECRET is not set, so this process takes no webhooks")
+	}
 	a.webhook = a.handlers.Webhook(found.WebhookSecret)
 	close(a.live)
 	return nil

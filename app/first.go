@@ -32,9 +32,25 @@ func (a *app) firstStart() http.Handler {
 				a.Log.Warn().Err(err).Msg("the labels will have to wait for the next sweep")
 			}
 		},
-	}, cmp.Or(a.Env.PublicURL, localURL(a.Listener.Addr())))
-	fmt.Fprintf(a.Stdout, "Ralph has no GitHub App yet. To create one, open this link. It works once.\n\n  %s\n\n", link)
+	})
+	local := localURL(a.Listener.Addr())
+	base := cmp.Or(a.Env.PublicURL, local)
+	fmt.Fprintf(a.Stdout, "Ralph has no GitHub App yet. To create one, open this link. It works once.\n\n  %s\n\n", base+link)
+	if base != local {
+		fmt.Fprintf(a.Stdout, "If only /webhook is public, open it on this machine or through a tunnel:\n\n  %s\n\n", local+link)
+	}
 	return pages
+}
+
+// remindToInstall covers a restart between the two steps of a first start, after
+// which no page leads to the second. Failures are left for the sweep to report.
+func (a *app) remindToInstall(ctx context.Context) {
+	if installations, err := a.github.Installations(ctx); err != nil || len(installations) > 0 {
+		return
+	}
+	if registration, err := a.github.Registration(ctx); err == nil {
+		a.Log.Warn().Str("url", registration.URL+"/installations/new").Msg("the App is not installed anywhere; install it")
+	}
 }
 
 // localURL is where a browser on this machine finds a listener.

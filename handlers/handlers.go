@@ -17,7 +17,6 @@ import (
 
 	"github.com/google/go-github/v66/github"
 	"github.com/palantir/go-githubapp/githubapp"
-	"github.com/rs/zerolog"
 
 	"ralph/internal/config"
 	"ralph/internal/gh"
@@ -63,7 +62,7 @@ func (h *Handlers) Deliver(ctx context.Context, id string) error {
 	} else if err != nil {
 		return err
 	}
-	log := zerolog.Ctx(ctx).With().Str("delivery", d.ID).Str("event", d.Event).Logger()
+	log := deliveryLog(ctx, d)
 	for _, handler := range h.events() {
 		if handler.Handles()[0] == d.Event {
 			err = handler.Handle(log.WithContext(ctx), d.Event, d.ID, d.Payload)
@@ -74,6 +73,7 @@ func (h *Handlers) Deliver(ctx context.Context, id string) error {
 	}
 	switch d.Failures++; {
 	case err == nil:
+		log.Info().Msg("handled a delivery")
 	case errors.Is(err, gh.ErrNotFound), errors.Is(err, gh.ErrUninstalled):
 		log.Info().Err(err).Msg("what the delivery was about is gone")
 	case d.Failures < maxFailures:

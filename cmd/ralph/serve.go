@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -32,7 +33,8 @@ func (c serveCmd) Run(ctx context.Context, con *console) error {
 	if _, bad := errors.AsType[config.Problems](err); bad {
 		return exitError{exitUsage, err}
 	}
-	return err
+	// A server ends only by failing or by a signal, which the exit code shows.
+	return cmp.Or(err, context.Cause(ctx))
 }
 
 // logger writes lines for a person on a terminal, and JSON anywhere else.

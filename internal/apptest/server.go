@@ -57,6 +57,15 @@ func (w *World) Start() {
 // Stop shuts the server down, as SIGTERM would.
 func (w *World) Stop() { w.stop() }
 
+// Restart stops the server, lets change give it other data, and starts it again.
+func (w *World) Restart(change func()) {
+	w.T.Helper()
+	w.Stop()
+	w.store = nil
+	change()
+	w.Start()
+}
+
 // Store opens the server's database beside it, until the test ends.
 func (w *World) Store() *store.Store {
 	w.T.Helper()
@@ -64,7 +73,8 @@ func (w *World) Store() *store.Store {
 		var err error
 		w.store, err = store.Open(context.Background(), store.Options{Dir: w.Env.DataDir, URL: w.Env.DatabaseURL, Lease: w.Server.Timing.Lease.Duration})
 		w.check(err)
-		w.T.Cleanup(func() { w.check(w.store.Close()) })
+		opened := w.store
+		w.T.Cleanup(func() { w.check(opened.Close()) })
 	}
 	return w.store
 }

@@ -69,8 +69,8 @@ type Pages struct {
 	done       bool
 }
 
-// New returns the pages, and the one-time link to them on a server at base.
-func New(o Options, base string) (pages *Pages, link string) {
+// New returns the pages, and the one-time link to them, less the server's address.
+func New(o Options) (pages *Pages, link string) {
 	p := &Pages{options: o, token: rand.Text(), proposed: map[string]string{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+Path+"start", p.start)
@@ -78,7 +78,7 @@ func New(o Options, base string) (pages *Pages, link string) {
 	mux.HandleFunc("POST "+Path+"app", p.admitted(p.propose))
 	mux.HandleFunc("GET "+Path+"created", p.admitted(p.created))
 	p.routes = http.NewCrossOriginProtection().Handler(http.MaxBytesHandler(mux, maxForm))
-	return p, base + Path + "start?token=" + p.token
+	return p, Path + "start?token=" + p.token
 }
 
 func (p *Pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
