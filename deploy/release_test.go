@@ -61,6 +61,7 @@ func TestInstallFromTheDeb(t *testing.T) {
 	keys, err := os.Stat(filepath.Join(root, "etc/ralph/ralph.env"))
 	must(t, err)
 	same(t, keys.Mode(), 0o600)
+	run(t, t.TempDir(), ralph, "demo")
 }
 
 func TestInstallFromAClone(t *testing.T) {
@@ -72,4 +73,5 @@ func TestInstallFromAClone(t *testing.T) {
 
 	ralph := filepath.Join(bin, "ralph")
 	mentions(t, run(t, bin, ralph, "version"), runtime.GOOS+"/"+runtime.GOARCH)
+	run(t, t.TempDir(), ralph, "demo")
 }
