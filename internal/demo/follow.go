@@ -74,17 +74,18 @@ func (s *story) end(ctx context.Context, want iteration.Verdict) error {
 		return err
 	}
 	a := s.attempt.Account
-	if a.Verdict != want {
-		return fmt.Errorf("an iteration's verdict was %s, not %s: %s\n%s", a.Verdict, want, a.Reason, a.Gate.Output)
-	}
 	switch {
+	case a.Gate.Output != "" && !a.Gate.Passed && want != iteration.GateFailed:
+		return fmt.Errorf("the sample project's gate failed:\n%s", a.Gate.Output)
+	case a.Verdict != want:
+		return fmt.Errorf("an iteration's verdict was %s, not %s. %s", a.Verdict, want, a.Reason)
 	case a.Verdict == iteration.GateFailed:
 		for line := range strings.Lines(a.Gate.Output) {
 			if strings.Contains(line, "_test.go:") {
 				s.say(gateFailed, "fails: %s", strings.TrimSpace(line))
 			}
 		}
-		s.say(ralph, "pushes nothing and ticks nothing; the next agent is given the failure")
+		s.say(ralph, "pushes nothing, and hands the failure to the next agent")
 	case a.Verdict == iteration.Landed:
 		s.say(gatePassed, "passes")
 		s.say(evidence, "%s. %s", a.Evidence.Grade, a.Evidence.Note)
@@ -122,7 +123,7 @@ func (s *story) awaitChecks(ctx context.Context, conclusion ghsim.Conclusion, ti
 func (s *story) await(ctx context.Context, what string, done func(store.Run) bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("gave up waiting for %s", what))
 	defer cancel()
-	for ; ctx.Err() == nil; sleep(ctx, 25*time.Millisecond) {
+	for ; ctx.Err() == nil; sleep(ctx, 50*time.Millisecond) {
 		run, err := s.store.RunAt(ctx, s.repo.ID(), s.issue)
 		switch {
 		case errors.Is(err, store.ErrNotFound), ctx.Err() != nil:

@@ -38,7 +38,7 @@ type story struct {
 func (s *story) tell(ctx context.Context) error {
 	s.paragraph(bold, "Ralph, from a labelled issue to a merged pull request")
 	s.paragraph(plain, "GitHub and the agent are simulated, and no sandbox is used. "+
-		"Ralph's server, git, and the sample Go project and its tests are real. Nothing leaves this machine.")
+		"Ralph's server, git, and the sample Go project and its tests are real.")
 	if s.dashboard != "" {
 		s.paragraph(bold, "\nWatch it at "+s.dashboard)
 		sleep(ctx, s.pace)
