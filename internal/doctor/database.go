@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -39,10 +41,15 @@ func (r *Report) database(ctx context.Context, o Options) {
 		err = errors.Join(db.Ping(ctx), db.Close())
 	}
 	if err != nil {
-		r.add("database", Failed, "%s: %v; %s", where, err, remedy)
+		r.add("database", Failed, "%s: %s; %s", where, oneLine(err), remedy)
 	} else {
 		r.add("database", OK, "%s answers", where)
 	}
+}
+
+// oneLine is for the PostgreSQL driver, which gives each try a line, even the same one.
+func oneLine(err error) string {
+	return strings.Join(slices.Compact(strings.Split(err.Error(), "\n\t")), " ")
 }
 
 // writable checks that this user can write in a folder, or else create it.
