@@ -21,6 +21,7 @@ func (h *Handlers) push(ctx context.Context, e *pushEvent) error {
 	}
 	runs, err := h.Store.RunsIn(ctx, e.Repository.ID)
 	if e.Repository.Name == ".github" {
+		h.Settings.Forget(e.repo().Owner)
 		runs, err = h.Store.RunsOf(ctx, e.Installation.GetID())
 	}
 	for _, run := range runs {

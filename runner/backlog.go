@@ -20,7 +20,7 @@ func (a *attempt) owned() []string {
 }
 
 // settleBacklog resolves the conflicts that no agent may. The backlog is the
-// base's with the run's ticks, and its logs are the run's.
+// base's with the run's ticks and discovered tasks, and its logs are the run's.
 func (a *attempt) settleBacklog(ctx context.Context, g ground) (_ ground, err error) {
 	for _, file := range a.owned() {
 		i := slices.Index(g.conflicts, file)
@@ -28,7 +28,7 @@ func (a *attempt) settleBacklog(ctx context.Context, g ground) (_ ground, err er
 			continue
 		}
 		g.conflicts = slices.Delete(g.conflicts, i, i+1)
-		if ticked, ok := a.withTicks(g.parents[1], file); ok {
+		if ticked, ok := a.withTicks(ctx, g.parents, file); ok {
 			g.tree, err = a.git.Write(ctx, g.tree, map[string][]byte{file: ticked})
 		} else {
 			g.tree, err = a.git.Take(ctx, g.tree, g.parents[0], []string{file})
@@ -40,16 +40,39 @@ func (a *attempt) settleBacklog(ctx context.Context, g ground) (_ ground, err er
 	return g, nil
 }
 
-// withTicks returns a commit's backlog with the run's finished tasks ticked,
-// if file is the backlog and can be read there.
-func (a *attempt) withTicks(commit, file string) ([]byte, bool) {
-	src, err := fs.ReadFile(a.git.FS(commit), file)
+// withTicks returns the second parent's backlog with the tasks that the first has
+// added, and the run's finished ones ticked, if file is the backlog and can be
+// read there.
+func (a *attempt) withTicks(ctx context.Context, parents []string, file string) ([]byte, bool) {
+	theirs := a.git.FS(parents[1])
+	src, err := fs.ReadFile(theirs, file)
 	if err != nil || file != a.order.File {
 		return nil, false
+	}
+	if added := a.addedTasks(ctx, parents); len(added) > 0 {
+		if files, err := backlog.Record(theirs, file, backlog.Entry{NewTasks: added}); err == nil && files[file] != nil {
+			src = files[file]
+		}
 	}
 	done := slices.DeleteFunc(slices.Clone(a.order.Backlog), func(t iteration.Task) bool { return !t.Done })
 	ticked, err := backlog.Tick(file, src, keys(done)...)
 	return ticked, err == nil
+}
+
+// addedTasks returns the titles of the open tasks that the branch has gained
+// since it left the base.
+func (a *attempt) addedTasks(ctx context.Context, parents []string) (titles []string) {
+	fork, err := a.git.MergeBase(ctx, parents[1], parents[0])
+	if err != nil {
+		return nil
+	}
+	before, err := backlog.Load(a.git.FS(fork), a.order.File)
+	for _, t := range a.order.Backlog {
+		if err == nil && !t.Done && !t.Human && !slices.Contains(keys(before.Tasks), t.Key) {
+			titles = append(titles, t.Title)
+		}
+	}
+	return titles
 }
 
 // record returns the changed tree with the ticks, logs and memory of a backlog file.

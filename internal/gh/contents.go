@@ -90,14 +90,27 @@ func (r *Repo) read(ctx context.Context, n fullName, ref, path string) ([]byte, 
 // CommitsBehind counts the commits of base that head lacks. Each is a branch or
 // a commit.
 func (r *Repo) CommitsBehind(ctx context.Context, base, head string) (int, error) {
-	var comparison struct {
-		BehindBy int `json:"behind_by"`
-	}
-	err := r.do(ctx, "comparing "+head+" with "+base, func(n fullName) error {
+	c, err := r.compare(ctx, base, head)
+	return c.BehindBy, err
+}
+
+// MergeBase returns the newest commit of base that head contains.
+func (r *Repo) MergeBase(ctx context.Context, base, head string) (string, error) {
+	c, err := r.compare(ctx, base, head)
+	return c.MergeBase.SHA, err
+}
+
+type comparison struct {
+	BehindBy  int                  `json:"behind_by"`
+	MergeBase struct{ SHA string } `json:"merge_base_commit"`
+}
+
+func (r *Repo) compare(ctx context.Context, base, head string) (c comparison, err error) {
+	err = r.do(ctx, "comparing "+head+" with "+base, func(n fullName) error {
 		// Only the first page carries the patch of every file.
 		path := fmt.Sprintf("repos/%s/compare/%s...%s?page=2&per_page=1", n, url.PathEscape(base), url.PathEscape(head))
-		_, err := get(ctx, r.rest, path, &comparison)
+		_, err := get(ctx, r.rest, path, &c)
 		return err
 	})
-	return comparison.BehindBy, err
+	return c, err
 }

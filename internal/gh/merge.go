@@ -48,3 +48,10 @@ func (r *Repo) Enqueue(ctx context.Context, nodeID, sha string) error {
 		PullRequestID: nodeID, ExpectedHeadOid: new(githubv4.GitObjectID(sha)),
 	})
 }
+
+// Dequeue takes the pull request with this [PullRef.NodeID] out of the merge queue.
+func (r *Repo) Dequeue(ctx context.Context, nodeID string) error {
+	return mutate[struct {
+		DequeuePullRequest struct{ ClientMutationID string } `graphql:"dequeuePullRequest(input: $input)"`
+	}](ctx, r, "taking a pull request out of the merge queue", githubv4.DequeuePullRequestInput{ID: nodeID})
+}

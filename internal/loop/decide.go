@@ -15,6 +15,7 @@ func Decide(s *Snapshot) Step {
 		s.obstructed,
 		s.busy,
 		s.amendment,
+		s.takeInBacklog,
 		s.unclearBacklog,
 		s.heldChange,
 		s.openFindings,

@@ -98,8 +98,22 @@ func (s *Snapshot) upToDate() bool {
 	return s.Ledger.Updated == Update{Head: s.Head, BaseHead: s.BaseHead}
 }
 
+// takeInBacklog merges the base when a writer has changed the backlog's file
+// there, so that no iteration works from the old one. If that needs an agent, it
+// becomes a finding.
+func (s *Snapshot) takeInBacklog() *Step {
+	l := s.Ledger
+	if !s.FileMoved || s.Head == "" || l.Held != nil || s.upToDate() || l.Updated.Head == s.Head && l.Updated.Fault != "" {
+		return nil
+	}
+	return s.iterate(iteration.Order{Role: iteration.Update})
+}
+
+// takeInBase catches up only when nothing else stands in the merge's way, since a
+// wait for a review would otherwise run CI for each move of the base.
 func (s *Snapshot) takeInBase() *Step {
-	if (s.Ledger.Refresh || s.Pull.Behind && s.mergeWanted()) && !s.upToDate() {
+	lastObstacle := s.Pull.Behind && s.mergeWanted() && len(s.Pull.Unmet) == 0
+	if (s.Ledger.Refresh || lastObstacle) && !s.upToDate() {
 		return s.iterate(iteration.Order{Role: iteration.Update})
 	}
 	return nil
@@ -116,13 +130,13 @@ func (s *Snapshot) merge() *Step {
 		step.Until = p.Queued.Add(t.CheckWait.Duration)
 	case !p.Queued.IsZero():
 		step = s.askAboutRules([]string{"it has been in the merge queue for " + t.CheckWait.String()})
+	case len(p.Unmet) > 0 && s.mergeWanted():
+		step = s.askAboutRules(p.Unmet)
 	case p.Mergeable == MergeUnknown && (s.Ledger.ReadyAt != s.Head || s.mergeWanted()) && s.Now.Before(p.Unknown.Add(t.FirstCheck.Duration)):
 		step = rest(Working, "Waiting for GitHub to say whether the branch can merge.")
 		step.Until = s.Now.Add(t.Retry.Duration)
 	case !s.mergeWanted():
 		step = s.ready()
-	case len(p.Unmet) > 0:
-		step = s.askAboutRules(p.Unmet)
 	case s.Now.Before(settled):
 		step = rest(Working, "The checks are green. Giving any others a moment to show up.")
 		step.Until = settled

@@ -45,6 +45,8 @@ type Snapshot struct {
 	Backlog backlog.Backlog
 	// File is the backlog's path, if it is a file and not an issue.
 	File string
+	// FileMoved is set when the base has a change to it that the branch lacks.
+	FileMoved bool
 	// Wording identifies the backlog's text, whatever is ticked.
 	Wording string
 

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -37,30 +38,17 @@ func (t *turn) readBacklog(ctx context.Context) error {
 }
 
 // readBacklogFile reads the base's file until the run has a branch, and then the
-// branch's, which has the ticks. No agent's edit of it is ever pushed.
+// branch's, which is the base's with the ticks: no agent's edit of it is ever
+// pushed, and the loop merges a change on the base before it goes on.
 func (t *turn) readBacklogFile(ctx context.Context) error {
 	s := &t.snap
 	head, err := t.repo.Branch(ctx, s.Branch)
 	if err != nil {
 		return err
 	}
-	if head == "" {
-		head = s.BaseHead
-	}
-	var failure error
-	b, err := backlog.Load(files(func(path string) ([]byte, error) {
-		data, err := t.repo.File(ctx, head, path)
-		if err != nil && !errors.Is(err, gh.ErrUnreadable) {
-			failure = err
-		}
-		return data, err
-	}), s.File)
-	if failure != nil {
-		return failure
-	}
-	if err != nil {
-		t.obstruct("The backlog file that the issue names cannot be read.", err)
-		return nil
+	b, err := t.loadBacklog(ctx, cmp.Or(head, s.BaseHead))
+	if err != nil || s.Obstacle != nil {
+		return err
 	}
 	b.Goal = strings.TrimSpace(s.Backlog.Goal + "\n\n" + b.Goal)
 	b.Criteria = append(b.Criteria, s.Backlog.Criteria...)
@@ -75,7 +63,51 @@ func (t *turn) readBacklogFile(ctx context.Context) error {
 	if t.ledger.Iterations == 0 && b.Memory != (iteration.Memory{}) {
 		t.ledger.Memory = b.Memory
 	}
-	return nil
+	if head == "" || t.ledger.Merged {
+		return nil
+	}
+	if s.FileMoved, err = t.changedOnBase(ctx, head); s.FileMoved {
+		// A broken file is mended on the base, and never reaches the branch.
+		_, err = t.loadBacklog(ctx, s.BaseHead)
+	}
+	return err
+}
+
+// loadBacklog reads the backlog's files at a commit. A fault in them is an
+// obstacle, and no error.
+func (t *turn) loadBacklog(ctx context.Context, commit string) (backlog.Backlog, error) {
+	var failure error
+	b, err := backlog.Load(files(func(path string) ([]byte, error) {
+		data, err := t.repo.File(ctx, commit, path)
+		if err != nil && !errors.Is(err, gh.ErrUnreadable) {
+			failure = err
+		}
+		return data, err
+	}), t.snap.File)
+	if err != nil && failure == nil {
+		branch := t.snap.Branch
+		if commit == t.snap.BaseHead {
+			branch = t.snap.Base
+		}
+		t.obstruct("The backlog file that the issue names cannot be read on "+branch+".", err)
+	}
+	return b, failure
+}
+
+// changedOnBase reports whether the base's file has changed since head left it.
+func (t *turn) changedOnBase(ctx context.Context, head string) (bool, error) {
+	s := &t.snap
+	fork, err := t.repo.MergeBase(ctx, s.BaseHead, head)
+	if err != nil || fork == s.BaseHead {
+		return false, err
+	}
+	var versions [2][]byte
+	for i, commit := range []string{fork, s.BaseHead} {
+		if versions[i], err = t.repo.File(ctx, commit, s.File); err != nil && !errors.Is(err, gh.ErrUnreadable) {
+			return false, err
+		}
+	}
+	return !bytes.Equal(versions[0], versions[1]), nil
 }
 
 // obstruct makes the run wait until a fault in a file or in the issue is mended.

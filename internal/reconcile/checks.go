@@ -150,26 +150,48 @@ func (t *turn) newestResult(name string, known *loop.Finding) (result, bool) {
 	return result{}, false
 }
 
-// redOnBase reports whether the base has the same red check. A result that was
-// put down to the base stays so after the base is mended.
+// redOnBase reports whether the base has the same red check: at its head, or where
+// the branch left it, since a busy base's head has seldom finished. A result that
+// was put down to the base stays so after the base is mended.
 func (t *turn) redOnBase(ctx context.Context, r result) (bool, error) {
 	key := "inherited " + r.ID
 	if t.rec.Once[key] {
 		return true, nil
 	}
-	checks, err := t.repo.Checks(ctx, t.snap.BaseHead)
-	return slices.ContainsFunc(checks, func(c gh.Check) bool { return c.Name == r.Name && c.State == gh.Red }) && t.once(key), err
+	fork, err := t.repo.MergeBase(ctx, t.snap.BaseHead, r.commit)
+	if err != nil && !refused(err) {
+		return false, err
+	}
+	for _, commit := range slices.Compact([]string{t.snap.BaseHead, cmp.Or(fork, t.snap.BaseHead)}) {
+		checks, err := t.repo.Checks(ctx, commit)
+		if err != nil {
+			return false, err
+		}
+		if hasCheck(checks, r.Name, gh.Red) {
+			return t.once(key), nil
+		}
+	}
+	return false, nil
+}
+
+func hasCheck(checks []gh.Check, name string, state gh.CheckState) bool {
+	return slices.ContainsFunc(checks, func(c gh.Check) bool { return c.Name == name && c.State == state })
 }
 
 func rerunKey(commit, name string) string { return commit + " " + name }
 
-// rerun reports whether a red Actions job is being given its one second try.
+// rerun reports whether a red Actions job is being given its one second try. Its
+// run on a newer head counts as that, and would be cancelled by another in a
+// workflow that allows one run at a time.
 func (t *turn) rerun(r result) bool {
 	if !r.IsActions {
 		return false
 	}
 	key := rerunKey(r.commit, r.Name)
 	if t.rec.Reruns[key] == nil {
+		if r.commit != t.snap.Head && hasCheck(t.headChecks(), r.Name, gh.Running) {
+			return true
+		}
 		if t.rec.Reruns == nil {
 			t.rec.Reruns = map[string]*store.Rerun{}
 		}

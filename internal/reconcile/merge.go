@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"ralph/internal/gh"
 	"ralph/internal/iteration"
@@ -23,13 +24,14 @@ func (t *turn) readRules(ctx context.Context) (err error) {
 		return err
 	}
 	p := t.snap.Pull
+	checks := t.headChecks()
 	for _, required := range t.rules.Checks {
-		i := slices.IndexFunc(t.headChecks(), func(c gh.Check) bool {
+		i := slices.IndexFunc(checks, func(c gh.Check) bool {
 			return c.Name == required.Name && (required.AppID == 0 || c.IsStatus || c.AppID == required.AppID)
 		})
 		if i < 0 {
 			p.Missing = append(p.Missing, required.Name)
-		} else if c := t.headChecks()[i]; t.snap.Config.Checks.Ignores(c.Name) && c.State != gh.Passed {
+		} else if c := checks[i]; t.snap.Config.Checks.Ignores(c.Name) && c.State != gh.Passed {
 			p.Unmet = append(p.Unmet, fmt.Sprintf("%s requires the check “%s” to pass, which checks.ignore cannot lift", t.rec.Base, c.Name))
 		}
 	}
@@ -63,6 +65,9 @@ func (t *turn) merge(ctx context.Context) (stands bool, err error) {
 		pull.Unmet = append(pull.Unmet, "it was taken out of the merge queue; say /ralph resume to queue it again")
 		return false, nil
 	}
+	if t.rules.MergeQueue {
+		t.once(enqueuedKey(t.snap.Head))
+	}
 	if err := t.save(ctx); err != nil {
 		return false, err
 	}
@@ -95,6 +100,20 @@ func (t *turn) merge(ctx context.Context) (stands bool, err error) {
 	}
 	pull.Unmet = append(pull.Unmet, "GitHub says: "+strings.TrimRight(refusal.Reason, ".\n"))
 	return false, nil
+}
+
+func enqueuedKey(head string) string { return "enqueued " + head }
+
+// leaveQueue takes the pull request out of the merge queue when there is more to
+// push, which GitHub would refuse, and when a stop overtakes Ralph's own merge.
+func (t *turn) leaveQueue(ctx context.Context) error {
+	stopped := t.ledger.Stopped != "" && t.rec.Once[enqueuedKey(t.snap.Head)]
+	pushing := t.snap.Busy || t.step.Action == loop.Iterate
+	if !t.pull.InMergeQueue || !stopped && !pushing {
+		return nil
+	}
+	t.rec.Head.Queued = time.Time{}
+	return cosmetic(ctx, t.repo.Dequeue(ctx, t.pull.NodeID))
 }
 
 // offerMerge lets the merge be approved before the run is ready, by any comment

@@ -56,7 +56,8 @@ func (t *turn) announce() {
 		q.Detail = ""
 		notice.Asks = &store.Asked{Question: q, Head: t.snap.Head}
 	}
-	if t.step.State == loop.Ready && t.once("reviewers") {
+	// A run that was approved early goes straight to the rule that wants their review.
+	if (t.step.State == loop.Ready || q.Topic == loop.AboutRule) && t.once("reviewers") {
 		t.requestReviews(t.snap.Config.Reviewers)
 	}
 	t.post(notice)

@@ -18,9 +18,9 @@ import (
 // publish makes GitHub show what was saved. The state's label comes last, so
 // that whoever sees it finds the rest in place, unless replies would hold it up.
 func (t *turn) publish(ctx context.Context) error {
-	stages := []func(context.Context) error{t.tick, t.openPull, t.sendReruns, t.showReport, t.showStatus, t.drain, t.showState}
+	stages := []func(context.Context) error{t.leaveQueue, t.tick, t.openPull, t.sendReruns, t.showReport, t.showStatus, t.drain, t.showState}
 	if t.replying() {
-		stages = []func(context.Context) error{t.tick, t.openPull, t.sendReruns, t.showReport, t.showStatus, t.showState, t.drain}
+		stages = []func(context.Context) error{t.leaveQueue, t.tick, t.openPull, t.sendReruns, t.showReport, t.showStatus, t.showState, t.drain}
 	}
 	for _, stage := range stages {
 		if err := stage(ctx); err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"ralph/internal/gh"
 	"ralph/internal/git"
@@ -37,13 +39,20 @@ func (r *Reconciler) publisher(ctx context.Context, run store.Run, claim *store.
 				case errors.Is(err, gh.ErrHeadMoved):
 					return "", git.ErrMoved
 				case refused(err):
-					return "", git.RefusedError("GitHub refused to make the signed commit. A change to a workflow file has to be pushed by a person. " + err.Error())
+					return "", git.RefusedError("GitHub refused the signed commit; " + remedy(c) + ". " + err.Error())
 				}
 				return sha, err
 			}, nil
 		}
 	}
 	return nil, nil //nolint:nilnil // the runner takes nil to mean a push
+}
+
+func remedy(c git.Commit) string {
+	if slices.ContainsFunc(c.Files, func(f git.File) bool { return strings.HasPrefix(f.Path, ".github/workflows/") }) {
+		return "make the change to the workflow by hand"
+	}
+	return "change the branch's rules, or let the App bypass them"
 }
 
 func publishSigned(ctx context.Context, repo *gh.Repo, claim *store.Claim, c git.Commit) (string, error) {

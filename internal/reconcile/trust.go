@@ -130,6 +130,9 @@ func (t *turn) vet(ctx context.Context, text *store.Text, issue gh.Issue) error 
 			Reason: fmt.Sprintf("Issue %d was edited after the run was labelled, by someone who is not a writer (%s). No agent has seen the new text.", issue.Number, editor.Login),
 			Detail: report.Difference(text.Title+"\n\n"+text.Body, now.Title+"\n\n"+now.Body),
 		}
+		if text.Title == "" {
+			q.Reason = fmt.Sprintf("Issue %d was opened after the run was labelled, by someone who is not a writer (%s). No agent has seen its text.", issue.Number, issue.Author.Login)
+		}
 		if !t.ledger.Use(q) {
 			t.snap.Obstacle = &q
 			return nil
@@ -169,9 +172,20 @@ func (t *turn) readLinked(ctx context.Context, order *iteration.Order) error {
 			t.rec.Linked = map[int]*store.Text{}
 		}
 		t.rec.Linked[number] = text
-		order.Tasks[i].Title, order.Tasks[i].Detail = text.Title, strings.TrimSpace(task.Detail+"\n\n"+text.Body)
+		order.Tasks[i] = withText(task, text)
+	}
+	// A reviewer has to know what the finished ones asked for.
+	for i, task := range order.Backlog {
+		if text := t.rec.Linked[t.snap.Backlog.Issues[task.Key]]; text != nil && (order.Role == iteration.Review || order.Role == iteration.Replan) {
+			order.Backlog[i] = withText(task, text)
+		}
 	}
 	return nil
+}
+
+func withText(task iteration.Task, text *store.Text) iteration.Task {
+	task.Title, task.Detail = text.Title, strings.TrimSpace(task.Detail+"\n\n"+text.Body)
+	return task
 }
 
 // firstSight returns a linked issue's text as it was when the run was labelled.

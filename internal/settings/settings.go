@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -59,6 +60,14 @@ func (r *Reader) Read(ctx context.Context, repo *gh.Repo) (Settings, error) {
 // The organisation's settings may be an hour old.
 func (r *Reader) Glance(ctx context.Context, repo *gh.Repo) (Settings, error) {
 	return r.read(ctx, repo, func(e entry) bool { return r.now().Sub(e.read) < time.Hour })
+}
+
+// Forget has the settings of an owner's repositories read afresh, as the owner's
+// own have changed.
+func (r *Reader) Forget(owner string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.known, func(_ int64, e entry) bool { return e.Info.Owner == owner })
 }
 
 func (r *Reader) read(ctx context.Context, repo *gh.Repo, fresh func(entry) bool) (Settings, error) {
