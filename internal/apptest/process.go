@@ -38,6 +38,7 @@ type Machine struct {
 	name string
 	role app.Role
 	dir  string
+	path string
 
 	mu      sync.Mutex
 	process *os.Process
@@ -50,13 +51,20 @@ type Machine struct {
 // by the machine's name there, in [Call.Name].
 func (w *World) NewMachine(name string, role app.Role) *Machine {
 	w.T.Helper()
-	m := &Machine{DataDir: w.Env.DataDir, Server: w.Server, w: w, name: name, role: role, dir: w.T.TempDir()}
+	m := &Machine{DataDir: w.Env.DataDir, Server: w.Server, w: w, name: name, role: role, dir: w.T.TempDir(), path: os.Getenv("PATH")}
 	if w.Env.DatabaseURL != "" {
 		m.DataDir = filepath.Join(m.dir, "data")
 	}
 	if own := w.Agent.Config("scripted"); reflect.DeepEqual(w.Server.Agents, []config.Agent{own}) {
 		own.Command = w.Agent.Config(name).Command
 		m.Server.Agents = []config.Agent{own}
+	}
+	if w.Server.Sandbox == config.NoSandbox {
+		// Each start would spend seconds asking these for the host's registries.
+		for _, tool := range []string{"npm", "pip", "pip3", "cargo"} {
+			w.check(os.Symlink("/usr/bin/false", filepath.Join(m.dir, tool)))
+		}
+		m.path = m.dir + ":" + m.path
 	}
 	w.build()
 	w.T.Cleanup(m.Kill)
@@ -98,7 +106,7 @@ func (m *Machine) Start() {
 	w.check(os.WriteFile(file, m.serverFile(), 0o600))
 	cmd := exec.CommandContext(context.Background(), filepath.Join(binary.dir, "ralph"), "serve", "--config", file, "--role", string(m.role))
 	cmd.Dir, cmd.Env = m.dir, []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + m.dir, "TMPDIR=" + os.TempDir(),
+		"PATH=" + m.path, "HOME=" + m.dir, "TMPDIR=" + os.TempDir(),
 		fmt.Sprint("RALPH_APP_ID=", w.Env.AppID), "RALPH_PRIVATE_KEY_FILE=" + w.Env.PrivateKeyFile,
 		"RALPH_WEBHOOK_SECRET=" + w.Env.WebhookSecret, "RALPH_GITHUB_URL=" + w.Env.GitHubURL,
 		"RALPH_DATA_DIR=" + m.DataDir, "RALPH_DATABASE_URL=" + w.Env.DatabaseURL,

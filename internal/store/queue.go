@@ -100,7 +100,7 @@ func (s *Store) Work(ctx context.Context, w Workers) error {
 		err = client.Start(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("starting the workers: %w", err)
+		return fmt.Errorf("starting the workers: %w", explain(err))
 	}
 	s.watch(ctx, w.Tick, func() error {
 		if iterating.Load() < int64(w.Concurrency.Workers) {
