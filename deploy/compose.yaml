@@ -1,5 +1,6 @@
 # Ralph on one machine, with SQLite. Put RALPH_ADMIN_TOKEN and a model key in
 # deploy/.env, then: docker compose -f deploy/compose.yaml up --build
+# The first start prints a link that creates the GitHub App.
 name: ralph
 
 services:
@@ -32,7 +33,7 @@ services:
       - systempaths=unconfined
       - no-new-privileges=true
     cap_drop: [ALL]
-    healthcheck:
+    healthcheck: # not /readyz, which fails until there is an App
       test: [CMD, curl, --fail, --silent, --noproxy, "*", "http://127.0.0.1:8080/healthz"]
       interval: 30s
     stop_grace_period: 60s # longer than timing.shutdown

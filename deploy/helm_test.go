@@ -54,7 +54,7 @@ func render(t *testing.T, values string) map[string]manifest {
 }
 
 func TestChartSeparatesWebFromWorkers(t *testing.T) {
-	manifests := render(t, "modelSecret: keys")
+	manifests := render(t, "modelSecret: keys\npublicURL: https://ralph.example.com")
 	for role, want := range map[string]struct {
 		seccomp   string
 		hostUsers bool
@@ -69,6 +69,11 @@ func TestChartSeparatesWebFromWorkers(t *testing.T) {
 		same(t, pod.HostUsers, want.hostUsers)
 	}
 	same(t, manifests["Ingress/ralph"].Kind, "")
+}
+
+func TestWorkersPollWithNoPublicAddress(t *testing.T) {
+	args := render(t, "{}")["Deployment/ralph-worker"].Spec.Template.Spec.Containers[0].Args
+	same(t, args[len(args)-1], "--poll")
 }
 
 func TestRalphAcceptsWhatTheChartGivesIt(t *testing.T) {

@@ -142,7 +142,7 @@ func TestDoctorGivesEachFaultItsRemedy(t *testing.T) {
 			p.skew.Store(int64(-5 * time.Hour))
 			p.deliver(0)
 			p.skew.Store(0)
-		}, "deliveries", "--poll"},
+		}, "deliveries", "make sure that GitHub can reach"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -226,7 +226,7 @@ func TestDoctorRunsTheSandbox(t *testing.T) {
 
 	h.check(os.Remove(h.path("bin/bwrap")))
 	h.check(os.Symlink(bwrap, h.path("bin/bwrap")))
-	apptest.Contains(t, h.ralph(0, "doctor", "--config", "server.yml"), "ok       sandbox", "ok       agent mine  /bin/sh")
+	apptest.Contains(t, h.ralph(0, "doctor", "--config", "server.yml"), "ok       sandbox", "ok       agent mine  found /bin/sh")
 }
 
 func TestDoctorOpensPostgreSQL(t *testing.T) {

@@ -48,6 +48,6 @@ func deliveryRemedy(status int) string {
 	case http.StatusInternalServerError, http.StatusServiceUnavailable:
 		return "look in Ralph's log for why it could not store the delivery"
 	default:
-		return "make sure that GitHub can reach the webhook URL in the App's settings, or turn the webhook off there and run `ralph serve --poll`"
+		return "make sure that GitHub can reach the webhook URL in the App's settings, or turn it off there and unset RALPH_WEBHOOK_SECRET and RALPH_PUBLIC_URL to poll"
 	}
 }

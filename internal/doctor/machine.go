@@ -26,7 +26,7 @@ func Machine(ctx context.Context, server config.Server, getenv func(string) stri
 	if err := git.Check(ctx); err != nil {
 		r.add("git", Failed, "%v; install it, as with `sudo apt-get install git` or `brew install git`", err)
 	} else {
-		r.add("git", OK, "is new enough")
+		r.add("git", OK, "installed, and new enough")
 	}
 	box := r.sandbox(ctx, server)
 	switch {
@@ -80,7 +80,7 @@ func (r *Report) agent(ctx context.Context, a config.Agent, kind config.SandboxK
 	if said, err := try(ctx, box, a); err != nil {
 		r.add(subject, Failed, "%s does not start in the sandbox: %v; install it again, or add the folders that it needs to mounts in the server's file", agent.Program(a), err)
 	} else {
-		r.add(subject, OK, "%s", said)
+		r.add(subject, OK, "found %s", said)
 	}
 }
 

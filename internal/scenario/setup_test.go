@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"ralph/internal/gh"
 	"ralph/internal/ghsim"
 	"ralph/internal/loop"
+	"ralph/internal/need"
 )
 
 func TestFirstStartGoesLiveWithWebhooks(t *testing.T) {
@@ -41,9 +43,7 @@ func TestFirstStartGoesLiveWithWebhooks(t *testing.T) {
 	}
 
 	info, err := os.Stat(filepath.Join(w.Env.DataDir, credentials.File))
-	if err != nil {
-		t.Fatal(err)
-	}
+	noError(t, err)
 	Equal(t, "the credentials' mode", info.Mode().Perm(), 0o600)
 
 	w.Await("Ralph to create its label", func() bool { return slices.Contains(w.Repo.Labels(), "ralph") })
@@ -86,6 +86,26 @@ func TestStoredCredentialsAreMaskedInWhatAnAgentSays(t *testing.T) {
 	said := strings.Join(run.Comments(), "\n") + w.Log()
 	Contains(t, said, "Is it ")
 	Lacks(t, said, app.WebhookSecret, strings.Split(string(app.PrivateKey), "\n")[3])
+}
+
+func TestStoredCredentialsAreHiddenEvenInsideAMount(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "bwrap")
+	w := New(t, Options{NoApp: true, Idle: true})
+	mount := filepath.Dir(w.Env.DataDir)
+	const look = `printf '{"status": "blocked", "summary": "I see %s."}' "$(cd "$0"; echo *.txt data/*.json)" >"$RALPH_RESULT"`
+	w.Server.Sandbox, w.Server.Mounts = config.Bwrap, []string{mount}
+	w.Server.Agents = []config.Agent{{Name: "curious", Kind: config.Command, Command: []string{"/bin/sh", "-c", look, mount}}}
+	// With these modes, only the sandbox keeps the agent from the folder.
+	noError(t, errors.Join(
+		os.Mkdir(w.Env.DataDir, 0o755), os.Chmod(mount, 0o755), os.Chmod(filepath.Dir(mount), 0o755),
+		os.WriteFile(filepath.Join(mount, "shown.txt"), nil, 0o644),
+	))
+	w.Start()
+	w.SetUp()
+	run := w.Label(oneTask)
+	run.Await(loop.Waiting, "I see shown.txt data/")
+	Lacks(t, run.Status(), "credentials")
 }
 
 func TestAnOrganisationCreatesTheAppOnEnterprise(t *testing.T) {
@@ -169,13 +189,9 @@ func TestAMishapInTheSetupLosesNoCredentials(t *testing.T) {
 	mend()
 
 	obstacle := filepath.Join(w.Env.DataDir, credentials.File)
-	if err := os.Mkdir(obstacle, 0o700); err != nil {
-		t.Fatal(err)
-	}
+	noError(t, os.Mkdir(obstacle, 0o700))
 	Contains(t, owner.Open(failed.URL.String()).Text(), "storing them in "+w.Env.DataDir)
-	if err := os.Remove(obstacle); err != nil {
-		t.Fatal(err)
-	}
+	noError(t, os.Remove(obstacle))
 	Contains(t, owner.Open(failed.URL.String()).Text(), "The App exists")
 }
 
@@ -222,8 +238,6 @@ func TestAccountsLimitWhoRalphWorksFor(t *testing.T) {
 func manifestOn(t *testing.T, review Page) (m gh.Manifest) {
 	t.Helper()
 	_, fields := review.Form()
-	if err := json.Unmarshal([]byte(fields.Get("manifest")), &m); err != nil {
-		t.Fatal(err)
-	}
+	noError(t, json.Unmarshal([]byte(fields.Get("manifest")), &m))
 	return m
 }

@@ -16,6 +16,7 @@ modelSecret: ""
 # For GitHub Enterprise Server.
 githubURL: ""
 # Where GitHub reaches the web pods. It defaults to https:// and ingress.host.
+# With neither, the workers poll.
 publicURL: ""
 
 # The server's file.

@@ -2,6 +2,7 @@
 {{- $secret := required "set appSecret to the name of a Secret that holds the App's credentials; values.yaml lists its keys" .Values.appSecret }}
 {{- $repository := required "set image.repository to where you pushed the image of deploy/Containerfile" .Values.image.repository }}
 {{- $tag := required "set image.tag" .Values.image.tag | toString }}
+{{- $public := or .Values.publicURL .Values.ingress.host }}
 {{- range $role := list "web" "worker" }}
 {{- $pod := index $.Values $role }}
 ---
@@ -37,14 +38,14 @@ spec:
         - name: ralph
           image: {{ printf "%s:%s" $repository $tag | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
-          args: [serve, --config, /etc/ralph/server.yml, --role, {{ $role }}]
+          args: [serve, --config, /etc/ralph/server.yml, --role, {{ $role }}{{ if and (eq $role "worker") (not $public) }}, --poll{{ end }}]
           env:
             - {name: RALPH_ADMIN_LISTEN, value: ":8081"}
             - {name: RALPH_PRIVATE_KEY_FILE, value: /run/ralph/private-key.pem}
             {{- with $.Values.githubURL }}
             - {name: RALPH_GITHUB_URL, value: {{ quote . }}}
             {{- end }}
-            {{- if or $.Values.publicURL $.Values.ingress.host }}
+            {{- if $public }}
             - {name: RALPH_PUBLIC_URL, value: {{ $.Values.publicURL | default (print "https://" $.Values.ingress.host) | quote }}}
             {{- end }}
             {{- range list "RALPH_APP_ID" "RALPH_WEBHOOK_SECRET" "RALPH_DATABASE_URL" "RALPH_ADMIN_TOKEN" }}
