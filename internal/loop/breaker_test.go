@@ -167,3 +167,9 @@ func TestADiagnosisDoesNotOutliveItsTrouble(t *testing.T) {
 		})
 	}
 }
+
+func TestAMergeOfTheBaseThatKeepsFailingOpensTheBreaker(t *testing.T) {
+	w := newWorld(t, oneTask).play()
+	w.Pull.Behind, w.chores[iteration.Update] = true, red("merge", 1)
+	w.approve().play(answers.times(3)...).asks(AboutBreaker, "survived 3 fixes")
+}

@@ -46,6 +46,9 @@ func (l *Ledger) recordUpdate(order iteration.Order, a iteration.Attempt) {
 		}
 	default:
 		l.Updated.Fault = strings.TrimSpace(cmp.Or(a.Reason, "The merge failed.") + "\n\n" + a.Gate.Digest)
+		// An earlier conflict at this head that was called fixed must open again, or
+		// the merge would be tried for ever at no cost.
+		l.Sight(iteration.Conflict, nil)
 	}
 }
 

@@ -141,6 +141,9 @@ func (s *Snapshot) heldChange() *Step {
 		why = append(why, fmt.Sprintf("and %d more", more))
 	}
 	reason := "A change is held, unpushed: " + strings.Join(why, "; ") + "."
+	if h.Again {
+		reason += " The branch has moved since this was first shown, so the earlier approval does not cover it."
+	}
 	if h.Summary != "" {
 		reason += " The agent says: " + shorten(h.Summary, 600)
 	}
@@ -184,16 +187,26 @@ func (s *Snapshot) nextTask() *Step {
 	case len(tasks) == 0:
 		return nil
 	case tasks[0].Human:
-		return s.askOnce(Question{
-			Topic: AboutCheckpoint, Subject: Fingerprint(tasks[0].Key, s.Head),
-			Reason: "The next task is a checkpoint, for a person: " + tasks[0].Title,
-		})
+		return s.checkpoint(tasks[0])
 	}
 	order := iteration.Order{Role: iteration.Implement, Tasks: tasks, Carried: carried, Carry: l.Unfinished[tasks[0].Key].Attempt}
 	if order.Carry == 0 && len(s.carried()) > 0 {
 		order.Carry = l.TestFirst.Attempt
 	}
 	return s.iterate(order)
+}
+
+func (s *Snapshot) checkpoint(task iteration.Task) *Step {
+	q := Question{
+		Topic: AboutCheckpoint, Subject: Fingerprint(task.Key, s.Head),
+		Reason: "The next task is a checkpoint, for a person: " + task.Title,
+	}
+	if given := s.Ledger.Approvals; len(given) > 0 {
+		if last := given[len(given)-1]; last.Void() && !last.Is(q) && strings.HasPrefix(last.Reason, q.Reason) {
+			q.Reason += " (the earlier approval does not hold, as there is a new commit, " + short(s.Head) + ")"
+		}
+	}
+	return s.askOnce(q)
 }
 
 func (s *Snapshot) surplusTasks() *Step {

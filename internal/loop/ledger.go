@@ -127,7 +127,9 @@ type Held struct {
 	Tasks      []iteration.Task      `json:"tasks,omitempty"`
 	Carried    []iteration.Task      `json:"carried,omitempty"`
 	Findings   []iteration.Finding   `json:"findings,omitempty"`
-	Released   bool                  `json:"released,omitempty"`
+	// Again is set if it was approved once, on a head that has since moved.
+	Again    bool `json:"again,omitempty"`
+	Released bool `json:"released,omitempty"`
 }
 
 // Amendment is a change to an issue's checklist.

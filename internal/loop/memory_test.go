@@ -1,9 +1,12 @@
 package loop
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"ralph/internal/iteration"
+	"ralph/prompts"
 )
 
 func remembers(m move, markdown string) move {
@@ -28,4 +31,26 @@ func TestTheLogHasEveryIteration(t *testing.T) {
 		{Role: iteration.Implement, Work: []string{"t1"}, Agent: "first", Model: "plain", Verdict: iteration.Failed, Reason: "It ended as failed."},
 		{Role: iteration.Implement, Work: []string{"t1"}, Agent: "first", Model: "plain", Verdict: iteration.Landed},
 	})
+}
+
+// The second prompt is as small as one can be, and the fiftieth follows a run
+// that has filled its memory.
+func TestTheFiftiethPromptIsAtMostTwiceTheSecond(t *testing.T) {
+	var body strings.Builder
+	for i := range 50 {
+		fmt.Fprintf(&body, "- [ ] Add part %d\n", i+1)
+	}
+	part := strings.Repeat("x", iteration.MaxMemoryPart)
+	full := iteration.Memory{Patterns: part, Decisions: part, Gotchas: part, Commands: part, DoNotRepeat: part, Handoff: part}
+	w := newWorld(t, body.String())
+	w.fallback = remembers(good, full.Markdown())
+	w.play(good)
+
+	size := func(n int) int {
+		prompt, err := prompts.Render(w.agent(n), prompts.Scene{Gate: []string{"make test"}})
+		w.check(err)
+		return len(prompt)
+	}
+	t.Logf("the second prompt has %d bytes, and the fiftieth %d", size(2), size(50))
+	equal(t, "it is at most twice the size", size(50) <= 2*size(2), true)
 }

@@ -61,7 +61,7 @@ func (l *Ledger) recordObjection(id int, order iteration.Order, a iteration.Atte
 	case hold && !secret:
 		l.Held = &Held{
 			Attempt: id, Tree: a.Change.Tree, Diff: a.Change.Diff, Summary: a.Result.Summary, Objections: a.Objections,
-			Tasks: order.Tasks, Carried: order.Carried, Findings: order.Findings,
+			Tasks: order.Tasks, Carried: order.Carried, Findings: order.Findings, Again: order.Role == iteration.Release,
 		}
 	}
 	return l.Held != nil
