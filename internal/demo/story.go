@@ -41,6 +41,7 @@ func (s *story) tell(ctx context.Context) error {
 		"Ralph's server, git, and the sample Go project and its tests are real.")
 	if s.dashboard != "" {
 		s.paragraph(bold, "\nWatch it at "+s.dashboard)
+		s.paragraph(faint, "Its links to GitHub lead nowhere, since the simulator has no such pages.")
 		sleep(ctx, s.pace)
 	}
 	for i, scene := range []struct {

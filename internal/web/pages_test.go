@@ -60,10 +60,10 @@ func TestARunIsShownWithItsWordsAsText(t *testing.T) {
 	for path, phrases := range map[string][]string{
 		"/": {"1 run needs a person", "Ready to merge", "Title " + markup, "admin/shop#1", "1 of 1 task"},
 		pathOf(run): {
-			"Title " + markup, "pull request #2", "Answer on GitHub",
+			"Title " + markup, "pull request #2", "3 iterations", "Answer on GitHub",
+			"Tasks", "gated", "Findings", "f1 · thread · writer fixed",
 			"Timeline", "Dealing with 1 finding pushed", head[:7], "Remark " + markup,
 			"Escape " + markup + " pushed", "gated", "Escape " + markup + " gate failed", "untouched base done",
-			"Tasks", "gated", "Findings", "f1 · thread · writer fixed",
 		},
 		pathOf(run) + "/attempts/2": {"gate failed", "claimed " + markup, "Diff not pushed", "page.html", "+" + markup + " 1", "Gate failed"},
 		pathOf(run) + "/attempts/4": {"page.html:1", "Remark " + markup, "fixed replied " + markup, "-" + markup + " 2", "+" + markup + " 3"},
@@ -131,4 +131,19 @@ func TestRunsThatNeedAPersonComeFirst(t *testing.T) {
 	log := open(pathOf(working) + "/attempts/2/log")
 	inOrder(t, log.HTML, strings.SplitAfter(written.String(), "\n")...)
 	apptest.Equal(t, "the log is over", log.Header.Get("Ralph-Log-Over"), "false")
+}
+
+func TestAHeldChangeAndExitCriteriaAreShown(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.Options{Settings: "protect: [add-the-model.txt]\n"})
+	open := func(path string) string { return read(w.Browser().Open(w.Dashboard() + path)) }
+	run := w.Label("- [ ] Add the model\n- [ ] Add the route\n\n## Exit criteria\n\n- [ ] `test -e README.md`\n")
+	run.Await(loop.Waiting)
+	inOrder(t, open(pathOf(run)), "waiting", "A change is held", "Timeline", "objected", "protected add-the-model.txt")
+	inOrder(t, open(pathOf(run)+"/attempts/2"), "objected", "Diff not pushed", "+Add the model")
+
+	run.Say("/ralph skip t2")
+	run.Say("/ralph approve")
+	run.Await(loop.Ready)
+	inOrder(t, open(pathOf(run)), "Add the route skipped", "Exit criteria test -e README.md met", "Landing the approved change pushed")
 }

@@ -26,6 +26,14 @@ type task struct {
 	Record *loop.TaskRecord
 }
 
+// Iterations counts the one under way too, which the ledger does not yet.
+func (p runPage) Iterations() int {
+	if len(p.Timeline) == 0 {
+		return 0
+	}
+	return p.Timeline[0].Order.Number
+}
+
 // Live returns the attempt whose log to follow. Between two iterations that is
 // the one that has just ended, so that the page does not jump.
 func (p runPage) Live() *attempt {

@@ -32,7 +32,7 @@ type badge struct {
 // words are the functions that templates put things into words with.
 func (d *dashboard) words() template.FuncMap {
 	return template.FuncMap{
-		"state": stateBadge, "grade": gradeBadge, "finding": findingBadge, "fulfillment": fulfillmentBadge,
+		"state": stateBadge, "grade": gradeBadge, "finding": findingBadge, "fulfillment": fulfillmentBadge, "rule": ruleBadge,
 		"heading": heading, "count": loop.Count, "spend": report.Spend, "dollars": dollars, "spans": spans,
 		"tokens": func(s iteration.Spend) string { return compact(float64(s.Tokens())) },
 		"ago":    func(t time.Time) string { return ago(d.Now().Sub(t)) },
@@ -57,6 +57,8 @@ func gradeBadge(g iteration.Grade) badge {
 func fulfillmentBadge(f iteration.Fulfillment) badge {
 	return badge{strings.ReplaceAll(string(f), "_", " "), map[iteration.Fulfillment]tone{iteration.Met: good, iteration.NotMet: bad}[f]}
 }
+
+func ruleBadge(r iteration.Rule) badge { return badge{strings.ReplaceAll(string(r), "_", " "), warn} }
 
 func findingBadge(f *loop.Finding) badge {
 	switch f.State {

@@ -25,6 +25,7 @@ async function follow(log) {
   for (let after = "0"; log.isConnected; await pause(logInterval)) {
     const reply = document.hidden ? null : await get(`${log.dataset.log}?after=${after}`);
     if (!reply) continue;
+    log.classList.add("heard");
     if (reply.text) {
       const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
       log.append(reply.text);
