@@ -6,7 +6,11 @@
 // constant's value never change once released.
 package iteration
 
-import "ralph/internal/config"
+import (
+	"strings"
+
+	"ralph/internal/config"
+)
 
 // Role is the job of an iteration.
 type Role string
@@ -157,4 +161,10 @@ type Recap struct {
 	Tail   string `json:"tail,omitempty"`
 	// Notes are the harness's complaints, such as a malformed memory update.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Headline is the reason, less what the digest goes on to repeat.
+func (r Recap) Headline() string {
+	first, _, _ := strings.Cut(r.Digest, "\n")
+	return strings.TrimSpace(strings.TrimSuffix(r.Reason, first))
 }

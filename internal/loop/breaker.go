@@ -79,7 +79,7 @@ func (s *Snapshot) askAboutTrouble(trouble string) *Step {
 		q.Detail = "Diagnosis: " + *d + "\n\n"
 	}
 	if last := l.Last; last != nil && last.Verdict != iteration.Landed && last.Role != iteration.Review && last.Reason+last.Digest != "" {
-		q.Detail += "Last attempt: " + last.Reason + "\n\n" + indent(last.Digest)
+		q.Detail += "Last attempt: " + last.Headline() + "\n\n" + indent(last.Digest)
 	}
 	if p := l.Proposal; p != nil && p.Kind == Replace {
 		q.Detail += "Proposed in place of the open tasks (checkpoints stay):\n" + bullets(p.Tasks)

@@ -21,6 +21,9 @@ type Entry struct {
 
 func (l *Ledger) log(order iteration.Order, a iteration.Attempt) {
 	e := Entry{Role: order.Role, Agent: order.Agent, Model: order.Model, Verdict: a.Verdict, Reason: shorten(a.Reason, 200)}
+	if a.Verdict == iteration.Unchanged && a.Result.Summary != "" {
+		e.Reason = shorten(a.Result.Summary, 200)
+	}
 	for _, t := range order.Tasks {
 		e.Work = append(e.Work, t.ID)
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,12 +41,13 @@ func (r Run) final(room int) string {
 	share := func(percent int) int { return max(room-3000, 0) * percent / 100 }
 	var p page
 	p.add(fmt.Sprintf("Closes #%d.", r.Issue))
-	if goal := strings.TrimSpace(r.Backlog.Goal); goal != "" {
+	if goal := opening(r.Backlog.Goal); goal != "" {
 		p.add(Quote(goal, min(share(3), 1500)))
 	}
 	p.section("⚠️ Changes to what existing tests expect", list(r.expectations(), share(14)))
-	p.section("Left open", list(r.leftOpen(), share(6)))
 	p.section("Tasks", list(r.taskLines(), share(38)))
+	p.add(r.tally())
+	p.section("Left open", list(r.leftOpen(), share(6)))
 	p.section("Exit criteria", list(r.verdicts(), share(8)))
 	p.section("Review", r.review())
 	p.fold(loop.Count(len(l.Findings), "finding"), list(lines(l.Findings, r.findingLine), share(12)))
@@ -58,6 +60,18 @@ func (r Run) final(room int) string {
 	p.fold(loop.Count(len(others), "other commit"), list(others, share(4)))
 	p.fold("Log of iterations", list(r.log(), share(7)))
 	return p.text()
+}
+
+var heading = regexp.MustCompile(`(?m)^#{1,6} .*$`)
+
+// opening returns a goal's first section, without its heading.
+func opening(goal string) string {
+	for _, section := range heading.Split(goal, -1) {
+		if section = strings.TrimSpace(section); section != "" {
+			return section
+		}
+	}
+	return ""
 }
 
 func lines[T any](items []T, line func(T) string) []string {
@@ -104,10 +118,10 @@ func (r Run) verdicts() []string {
 		v := r.Ledger.Verdict(c)
 		switch {
 		case v.Head != "":
-		case r.Step.State != loop.Ready && r.Step.State != loop.Merged:
-			return "- not judged yet: " + Inline(c.Text, 300)
-		default:
+		case c.Command == "" && (r.Step.State == loop.Ready || r.Step.State == loop.Merged):
 			v.Reason = "no review by an agent judged it"
+		default:
+			return "- not judged: " + Inline(c.Text, 300)
 		}
 		line := fmt.Sprintf("- **%s**: %s", strings.ReplaceAll(string(v.Verdict), "_", " "), Inline(c.Text, 300))
 		if v.Reason != "" {

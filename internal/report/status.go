@@ -40,7 +40,7 @@ func (r Run) Status() string {
 	leftOut := r.leftOut()
 	p.fold(fmt.Sprintf("Left out (%d)", len(leftOut)), list(leftOut, 5_000))
 	if last := r.Ledger.Last; last != nil && last.Verdict != iteration.Landed && last.Verdict != iteration.Unchanged {
-		detail := strings.Join(append([]string{last.Reason, last.Digest}, last.Notes...), "\n")
+		detail := strings.Join(append([]string{last.Headline(), last.Digest}, last.Notes...), "\n")
 		p.fold("Why the last attempt was not pushed", Block(detail, 4_000))
 	}
 	return p.text()
@@ -48,11 +48,10 @@ func (r Run) Status() string {
 
 // Headline gives the state and its reason.
 func (r Run) Headline() string {
-	state := string(r.Step.State)
-	if r.Step.State == loop.Merged || r.Step.State == loop.Done {
-		return fmt.Sprintf("**Ralph: %s.** %s", state, Inline(r.Step.Reason, 3000))
+	if r.Step.State == loop.Merged {
+		return "**Ralph has finished.** " + Inline(r.Step.Reason, 3000)
 	}
-	return fmt.Sprintf("**Ralph is %s.** %s", state, Inline(r.Step.Reason, 3000))
+	return fmt.Sprintf("**Ralph is %s.** %s", r.Step.State, Inline(r.Step.Reason, 3000))
 }
 
 func (r Run) progress() string {
@@ -129,6 +128,35 @@ func (r Run) taskLines() []string {
 		lines = append(lines, fmt.Sprintf("- %s %s %s%s", mark, Inline(t.ID, 40), Inline(t.Title, 200), outcome))
 	}
 	return lines
+}
+
+// tally says in a line how far the ticks can be trusted, and what the grades mean.
+func (r Run) tally() string {
+	counts := map[iteration.Grade]int{}
+	for _, t := range r.Tasks() {
+		if record := r.Ledger.TaskRecord(t.Key); record != nil && t.Done {
+			counts[record.Evidence.Grade]++
+		}
+	}
+	var parts []string
+	for _, g := range []struct {
+		grade   iteration.Grade
+		meaning string
+	}{
+		{iteration.Proved, "tests fail without the change"},
+		{iteration.Gated, "the gate is green"},
+		{iteration.WasAlreadyDone, "the agent's word"},
+		{iteration.WasOnlyReported, "an answer, with no change"},
+		{iteration.Unverified, "there is no gate"},
+	} {
+		if n := counts[g.grade]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s (%s)", n, g.grade, g.meaning))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return "Evidence: " + strings.Join(parts, ", ") + "."
 }
 
 func (r Run) leftOut() []string {

@@ -32,12 +32,13 @@ var (
 	}
 	liveInProse = []*regexp.Regexp{
 		regexp.MustCompile(`(<)([a-zA-Z/?!])`), // HTML
-		regexp.MustCompile(`(\])([(\[:])`),     // links and images
+		regexp.MustCompile(`(\])([(\[:]|$)`),   // links and images, which Ralph's next word could complete
 		regexp.MustCompile(`(&)(#|\w+;)`),      // entities and escapes could spell any of the above
 		regexp.MustCompile(`(\\)()`),
 		regexp.MustCompile(`(\[)([ xX]\])`), // boxes, which people could tick to no effect
 	}
 	backticks = regexp.MustCompile("`+")
+	diffStart = regexp.MustCompile(`^(diff --git |@@ |--- .*\n(\+\+\+|@@) )`)
 	masker    = secret.NewMasker()
 )
 
@@ -60,11 +61,10 @@ func plain(text string) string {
 	}, text), liveAnywhere)
 }
 
-func prose(text string) string { return defuse(plain(text), liveInProse) }
-
 // Inline makes text safe within a line, in about limit bytes.
 func Inline(text string, limit int) string {
-	text = clip(strings.ReplaceAll(strings.Join(strings.Fields(prose(text)), " "), "~~~", "~~\u200b~"), limit)
+	text = defuse(strings.Join(strings.Fields(plain(text)), " "), liveInProse)
+	text = clip(strings.ReplaceAll(text, "~~~", "~~\u200b~"), limit)
 	if strings.Count(text, "`")%2 == 1 || strings.Contains(text, "``") {
 		return strings.ReplaceAll(text, "`", "'")
 	}
@@ -77,7 +77,8 @@ func Title(text string) string { return clip(plain(text), 200) }
 
 // Quote makes a block quote of text, in about limit bytes.
 func Quote(text string, limit int) string {
-	return "> " + clip(strings.ReplaceAll(prose(strings.TrimSpace(text)), "\n", "\n> "), limit)
+	text = defuse(plain(strings.TrimSpace(text)), liveInProse)
+	return "> " + clip(strings.ReplaceAll(strings.ReplaceAll(text, "\n", "\n> "), "> \n", ">\n"), limit)
 }
 
 // Block makes a code block of text, in about limit bytes. It leaves out the
@@ -89,7 +90,7 @@ func Block(text string, limit int) string {
 		text = fmt.Sprintf("%s\n[%d bytes left out]\n%s", clip(text, limit/2), len(text)-limit, strings.ToValidUTF8(tail, ""))
 	}
 	language := "text"
-	if strings.HasPrefix(text, "diff --git") {
+	if diffStart.MatchString(text) {
 		language = "diff"
 	}
 	return "````" + language + "\n" + text + "\n````"
