@@ -75,12 +75,16 @@ func (s *Snapshot) askAboutTrouble(trouble string) *Step {
 		q.Topic = AboutBlocked
 		return ask(q)
 	}
+	if len(s.Backlog.Tasks) == 0 {
+		q.Reason = "The issue has no checklist, and the agent made no plan. Write one, and Ralph goes on. " + trouble
+	}
 	if d := l.Breaker.Diagnosis; d != nil && *d != "" {
 		q.Detail = "Diagnosis: " + *d + "\n\n"
 	}
 	if last := l.Last; last != nil && last.Verdict != iteration.Landed && last.Role != iteration.Review && last.Reason+last.Digest != "" {
 		q.Detail += "Last attempt: " + last.Headline() + "\n\n" + indent(last.Digest)
 	}
+	q.Detail += l.complaints()
 	if p := l.Proposal; p != nil && p.Kind == Replace {
 		q.Detail += "Proposed in place of the open tasks (checkpoints stay):\n" + bullets(p.Tasks)
 		if s.File == "" {
@@ -89,6 +93,15 @@ func (s *Snapshot) askAboutTrouble(trouble string) *Step {
 		}
 	}
 	return ask(q)
+}
+
+// complaints are what the harness told the agent of its last attempt, which is
+// often the only sign of why nothing gets finished.
+func (l *Ledger) complaints() string {
+	if l.Last == nil || len(l.Last.Notes) == 0 {
+		return ""
+	}
+	return "Notes on the last attempt:\n" + bullets(l.Last.Notes) + "\n\n"
 }
 
 // indent sets a program's output apart, in a terminal and in Markdown alike.

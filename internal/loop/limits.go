@@ -16,7 +16,7 @@ const UnpricedTokens = 50_000_000
 func (s *Snapshot) limit() *Step {
 	l := s.Ledger
 	tripped := func(format string, args ...any) *Step {
-		return ask(Question{Topic: AboutLimit, Subject: strconv.Itoa(l.Iterations), Reason: fmt.Sprintf(format, args...)})
+		return ask(Question{Topic: AboutLimit, Subject: strconv.Itoa(l.Iterations), Reason: fmt.Sprintf(format, args...), Detail: l.complaints()})
 	}
 	switch budget, spent := s.budget(), l.spent(); {
 	case s.outOfIterations():

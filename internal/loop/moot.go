@@ -24,6 +24,9 @@ func (s *Snapshot) dropMoot() {
 	if l.Held != nil && !s.stillWanted(l.Held) {
 		l.Held = nil
 	}
+	if l.Last != nil && l.Last.Role == iteration.Plan && len(s.Backlog.Tasks) > 0 {
+		l.Breaker = Breaker{} // the trouble was the planner's, whose job is done
+	}
 	if s.trouble() == "" {
 		l.Breaker.Diagnosis = nil
 	}

@@ -57,13 +57,18 @@ func (r Run) Headline() string {
 func (r Run) progress() string {
 	var parts []string
 	if tasks := r.Tasks(); len(tasks) > 0 {
-		done := 0
+		var done, skipped int
 		for _, t := range tasks {
-			if t.Done {
+			if record := r.Ledger.TaskRecord(t.Key); record != nil && record.SkippedBy != "" {
+				skipped++
+			} else if t.Done {
 				done++
 			}
 		}
 		parts = append(parts, fmt.Sprintf("%d of %s done", done, loop.Count(len(tasks), "task")))
+		if skipped > 0 {
+			parts[0] += fmt.Sprintf(", %d skipped", skipped)
+		}
 	}
 	if r.PullNumber != 0 {
 		parts = append(parts, fmt.Sprintf("pull request #%d", r.PullNumber))
@@ -172,7 +177,9 @@ func (r Run) evidence(t *loop.TaskRecord) string {
 	}
 	note := t.Evidence.Note
 	if g := t.Evidence.Grade; g == iteration.WasAlreadyDone || g == iteration.WasOnlyReported {
-		note = "The agent says: " + t.Summary
+		if note = "The agent says: " + t.Summary; t.Summary == "" {
+			note = "The agent changed nothing, and gave no reason."
+		}
 	}
 	if note != "" {
 		text += ". " + Inline(note, 1000)
