@@ -8,6 +8,9 @@ type pullEvent struct {
 	Pull struct {
 		Number int `json:"number"`
 	} `json:"pull_request"`
+	Comment struct {
+		InReplyTo int64 `json:"in_reply_to_id"`
+	} `json:"comment"`
 }
 
 func (h *Handlers) pullRequest(ctx context.Context, e *pullEvent) error {
@@ -20,5 +23,9 @@ func (h *Handlers) pullRequest(ctx context.Context, e *pullEvent) error {
 // review handles reviews, their comments and their threads. Whose words count
 // is judged when the run reads them.
 func (h *Handlers) review(ctx context.Context, e *pullEvent) error {
+	if e.Comment.InReplyTo != 0 {
+		// Its thread may be next in line to be resolved.
+		return h.onRun(ctx, e.origin, e.Pull.Number, h.Store.Wake)
+	}
 	return h.onRun(ctx, e.origin, e.Pull.Number, h.Store.WakeIdle)
 }

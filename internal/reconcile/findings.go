@@ -17,9 +17,13 @@ import (
 const maxHunk = 2000
 
 // sightFindings tells the ledger what the pull request has against it. While an
-// iteration is under way nothing would come of that, so it waits.
+// iteration is under way nothing would come of that, so it waits, unless threads
+// are about to be resolved that a writer may have replied in.
 func (t *turn) sightFindings(ctx context.Context) error {
-	if !t.pull.Open || t.snap.Busy {
+	switch {
+	case t.pull.Open && t.snap.Busy && t.replying():
+		return t.sightThreads(ctx)
+	case !t.pull.Open || t.snap.Busy:
 		return nil
 	}
 	for _, sight := range []func(context.Context) error{t.sightThreads, t.sightReviews, t.sightChecks} {
@@ -72,7 +76,7 @@ func (t *turn) sightReviews(ctx context.Context) error {
 		} else if !trusted {
 			continue
 		}
-		if isNamed(r.Author, t.snap.Config.Review.By) && r.Commit == t.snap.Head && r.State != gh.Dismissed && !t.isReply(r) {
+		if isNamed(r.Author, t.reviewer()) && r.Commit == t.snap.Head && r.State != gh.Dismissed && !t.isReply(r) {
 			t.snap.Pull.Reviewed = true
 		}
 		switch r.State {

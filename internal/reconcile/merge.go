@@ -71,13 +71,13 @@ func (t *turn) merge(ctx context.Context) (stands bool, err error) {
 	if err := t.save(ctx); err != nil {
 		return false, err
 	}
-	// A stop may have come since this turn read its inputs.
+	// A stop or a request may have come since this turn read its inputs.
 	if woken, err := t.lease.Renew(ctx); err != nil {
 		return false, err
 	} else if woken {
 		inputs, err := t.Store.Inputs(ctx, t.run.ID)
-		if err != nil || slices.ContainsFunc(inputs, store.Input.Stops) {
-			t.step = loop.Step{State: loop.Working, Reason: "Stopping."}
+		if err != nil || slices.ContainsFunc(inputs, func(in store.Input) bool { return in.Stops() || in.Kind == store.Commanded }) {
+			t.step = loop.Step{State: loop.Working, Reason: "Reading what was just said."}
 			return true, err
 		}
 	}

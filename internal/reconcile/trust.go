@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ralph/internal/backlog"
+	"ralph/internal/config"
 	"ralph/internal/gh"
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
@@ -37,11 +38,18 @@ func (t *turn) mayReview(ctx context.Context, user gh.User) (bool, error) {
 	if user.ID == t.self.User.ID {
 		return false, nil
 	}
-	review := t.snap.Config.Review
-	if user.Bot && slices.ContainsFunc(append([]string{review.By}, review.Bots...), func(name string) bool { return isNamed(user, name) }) {
+	if user.Bot && slices.ContainsFunc(append([]string{t.reviewer()}, t.snap.Config.Review.Bots...), func(name string) bool { return isNamed(user, name) }) {
 		return true, nil
 	}
 	return t.isWriter(ctx, user)
+}
+
+// reviewer returns the login that review.by names, if it names one.
+func (t *turn) reviewer() string {
+	if by := t.snap.Config.Review.By; by != config.ReviewByAgent && by != config.ReviewByNone {
+		return by
+	}
+	return ""
 }
 
 // isNamed compares a user with a login from the settings. Copilot reviews under
