@@ -13,11 +13,15 @@ import (
 // MergeQuestion returns the question of the merge, and whether it may be
 // approved yet: as soon as no task or finding is left.
 func (s *Snapshot) MergeQuestion() (Question, bool) {
-	l := s.Ledger
 	q := Question{Topic: AboutMerge, Subject: s.Head, Reason: "Merge at " + short(s.Head) + "."}
-	return q, s.Head != "" && s.Config.Merge.When != config.MergeNever &&
-		s.ended() == nil && s.Obstacle == nil && l.Held == nil && l.Amendment == nil &&
-		len(s.nextTasks())+len(s.carried())+len(l.findings(Open))+len(l.findings(Answered)) == 0
+	return q, s.Head != "" && s.Config.Merge.When != config.MergeNever && s.ended() == nil && s.Obstacle == nil && !s.WorkLeft()
+}
+
+// WorkLeft reports whether a task or a finding is still to be dealt with.
+func (s *Snapshot) WorkLeft() bool {
+	l := s.Ledger
+	return l.Held != nil || l.Amendment != nil ||
+		len(s.nextTasks())+len(s.carried())+len(l.findings(Open))+len(l.findings(Answered)) > 0
 }
 
 func (s *Snapshot) noCIQuestion() Question {

@@ -19,8 +19,11 @@ import (
 func (t *turn) readBacklog(ctx context.Context) error {
 	s := &t.snap
 	s.Now, s.Timing, s.Ledger = t.Now(), t.Server.Timing, t.ledger
-	if err := t.vet(ctx, &t.rec.Text, t.issue); err != nil {
-		return err
+	// A merged run's report is a record, which later edits must not rewrite.
+	if t.run.State != loop.Merged {
+		if err := t.vet(ctx, &t.rec.Text, t.issue); err != nil {
+			return err
+		}
 	}
 	if err := t.locate(ctx); err != nil {
 		return err

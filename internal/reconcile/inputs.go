@@ -18,7 +18,7 @@ import (
 // read. The rest need that text, and are left to [turn.obey].
 func (t *turn) readInputs(context.Context) error {
 	for _, in := range t.inputs {
-		if in.Kind == store.Labelled {
+		if in.Kind == store.Labelled && t.run.State != loop.Merged {
 			t.rec.Text = textAt(t.issue, t.events, in.At, in.ID, in.Body)
 		}
 		if slices.ContainsFunc(in.Commands, func(c store.Command) bool { return c.Verb == command.Approve }) {
@@ -46,7 +46,8 @@ func (t *turn) approve(in store.Input) {
 	case asked.Answered:
 		t.say(in.Number, "That approves nothing more: Ralph's last question before it was already answered.")
 	default:
-		asked.Answered = true
+		// If the same question comes back, it has to be put again to be answered.
+		asked.Answered, t.rec.Announced = true, ""
 		t.ledger.Approve(asked.Question, in.By)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ralph/internal/gh"
+	"ralph/internal/loop"
 	"ralph/internal/report"
 	"ralph/internal/store"
 )
@@ -31,7 +32,7 @@ func (t *turn) observe(ctx context.Context) (err error) {
 	if t.events, err = t.repo.Events(ctx, t.run.Issue); err != nil {
 		return issueGone(err)
 	}
-	if err := t.Intake.TakeEvents(ctx, *t.run, cmp.Or(t.rec.Label, t.snap.Config.Label), t.events); err != nil {
+	if err := t.takeEvents(ctx); err != nil {
 		return err
 	}
 	if t.inputs, err = t.Store.Inputs(ctx, t.run.ID); err != nil {
@@ -42,7 +43,7 @@ func (t *turn) observe(ctx context.Context) (err error) {
 		since = t.inputs[i].At
 	}
 	for _, number := range []int{t.run.Issue, t.run.Pull} {
-		if number != 0 {
+		if number != 0 && (number == t.run.Pull || !t.superseded) {
 			if err := t.readComments(ctx, number, cmp.Or(since, t.run.Created.Add(-overlap))); err != nil {
 				return err
 			}
@@ -51,8 +52,31 @@ func (t *turn) observe(ctx context.Context) (err error) {
 	if t.inputs, err = t.Store.Inputs(ctx, t.run.ID); err != nil {
 		return err
 	}
-	t.issue, err = t.repo.Issue(ctx, t.run.Issue)
-	return issueGone(err)
+	if t.issue, err = t.repo.Issue(ctx, t.run.Issue); err != nil {
+		return issueGone(err)
+	}
+	// The labels just read may be those of a run that began a moment ago.
+	return t.noteSuccessor(ctx)
+}
+
+// takeEvents takes in the issue's events, one of which may start a later run.
+func (t *turn) takeEvents(ctx context.Context) error {
+	if err := t.noteSuccessor(ctx); err != nil || t.superseded {
+		return err
+	}
+	if err := t.Intake.TakeEvents(ctx, *t.run, cmp.Or(t.rec.Label, t.snap.Config.Label), t.events); err != nil {
+		return err
+	}
+	return t.noteSuccessor(ctx)
+}
+
+func (t *turn) noteSuccessor(ctx context.Context) error {
+	if t.run.State != loop.Merged {
+		return nil
+	}
+	latest, err := t.Store.RunAt(ctx, t.run.Repo.ID, t.run.Issue)
+	t.superseded = latest.Seq > t.run.Seq
+	return err
 }
 
 func issueGone(err error) error {

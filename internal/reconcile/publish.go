@@ -69,6 +69,9 @@ func (t *turn) showReport(ctx context.Context) error {
 func stateLabel(state loop.State) string { return "ralph:" + string(state) }
 
 func (t *turn) showState(ctx context.Context) error {
+	if t.superseded {
+		return nil
+	}
 	for _, state := range loop.States {
 		if state != t.run.State && slices.Contains(t.issue.Labels, stateLabel(state)) {
 			if err := cosmetic(ctx, t.repo.RemoveLabel(ctx, t.run.Issue, stateLabel(state))); err != nil {

@@ -30,6 +30,9 @@ func (t *turn) start(ctx context.Context) error {
 	labelling := t.inputs[i]
 	t.ledger.Memory = iteration.Lessons(memories)
 	t.run.Starter, t.rec.Label, t.rec.Labelled = labelling.By, labelling.Label, labelling.At
+	if !t.issue.Open {
+		t.ledger.Stop("The issue is closed.")
+	}
 	// What people did before there was a run has no bearing on it.
 	t.unsaved.Taken, t.inputs = t.inputs[:i:i], t.inputs[i:]
 	return nil

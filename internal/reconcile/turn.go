@@ -31,6 +31,9 @@ type turn struct {
 	issue    gh.Issue
 	pull     gh.Pull
 	rules    gh.Rules
+	// superseded is set once the issue has a later run, whose labels, events and
+	// comments these then are.
+	superseded bool
 
 	snap    loop.Snapshot
 	step    loop.Step
@@ -148,7 +151,7 @@ func (t *turn) refineStep() {
 	switch {
 	case t.step.State == loop.Stopped && t.attempt.Stage == store.Running:
 		t.step = loop.Step{State: loop.Working, Reason: "Stopping the agent."}
-	case t.step.State == loop.Stopped && t.run.State == loop.Done:
+	case t.step.State == loop.Stopped && t.run.State == loop.Done && !t.snap.WorkLeft():
 		t.step = loop.Step{State: loop.Done, Reason: t.run.Reason}
 	case t.step.State == loop.Working && t.snap.Busy:
 		t.step.Reason = loop.Describe(t.attempt.Order)
