@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -28,6 +29,25 @@ type settings struct {
 
 func (d *driver) serverFile() string { return cmp.Or(d.Config, config.UserFile(d.Getenv)) }
 
+// serverPaths returns the server's file from the checkout's root, if it lies
+// there: under the name that it was given, and under the one that that leads to.
+func (d *driver) serverPaths() (paths []string) {
+	file := d.serverFile()
+	if file == "" {
+		return nil
+	}
+	folder, _ := realPath(filepath.Dir(file)) // reading the file reports the error
+	target, _ := realPath(file)
+	for _, path := range []string{filepath.Join(folder, filepath.Base(file)), target} {
+		if path = within(d.checkout.root, path); path != "" {
+			paths = append(paths, path)
+		}
+	}
+	return slices.Compact(paths)
+}
+
+var wildcard = regexp.MustCompile(`[*?[\]{}\\]`)
+
 func (d *driver) loadSettings() error {
 	server, err := config.LoadServer(d.serverFile())
 	if err != nil {
@@ -39,8 +59,11 @@ func (d *driver) loadSettings() error {
 	if server, err = server.Local(d.checkout.root, d.Getenv, d.Flags); err != nil {
 		return refusal{err}
 	}
-	// Or an agent could end the run by committing one.
+	// Or a commit could end the run, or choose the next agent's sandbox and keys.
 	server.Protect = slices.Concat(server.Protect, stopFiles)
+	for _, path := range d.serverPaths() {
+		server.Protect = append(server.Protect, wildcard.ReplaceAllString(path, `\$0`))
+	}
 	server.Sandbox = sandboxFor(server.Sandbox, runtime.GOOS)
 
 	d.settings.logins = map[config.AgentKind]bool{}
@@ -131,7 +154,7 @@ func (d *driver) readyRunner(ctx context.Context) error {
 	if d.runner != nil && reflect.DeepEqual(server, d.runnerFor) {
 		return nil
 	}
-	r, err := runner.New(server, d.workFolder(), runner.Options{Getenv: d.Getenv, Hide: []string{d.checkout.state}})
+	r, err := runner.New(server, d.workFolder(), runner.Options{Getenv: d.Getenv, Hide: []string{d.checkout.state, d.serverFile()}})
 	if err != nil {
 		return err
 	}

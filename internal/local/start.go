@@ -76,10 +76,7 @@ func (d *driver) requireClean(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	own := append([]string{config.RepoPath, config.LocalPath}, stopFiles...)
-	if file, err := realPath(d.serverFile()); err == nil {
-		own = append(own, within(d.checkout.root, file))
-	}
+	own := slices.Concat([]string{config.RepoPath, config.LocalPath}, stopFiles, d.serverPaths())
 	if paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(own, path) }); len(paths) > 0 {
 		return refuse("an agent sees only what is committed, and these are not; commit or stash them first:%s", listed(paths))
 	}
