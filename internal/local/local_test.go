@@ -1,10 +1,6 @@
 package local
 
-import (
-	"testing"
-
-	"ralph/internal/config"
-)
+import "testing"
 
 // The stories of whole runs are in cmd/ralph/testdata/run.
 
@@ -15,21 +11,6 @@ func TestIssueOf(t *testing.T) {
 	} {
 		if got := issueOf(branch); got != want {
 			t.Errorf("issueOf(%q) = %d, want %d", branch, got, want)
-		}
-	}
-}
-
-func TestOnlyLinuxHasBubblewrap(t *testing.T) {
-	for _, c := range []struct {
-		system      string
-		asked, want config.SandboxKind
-	}{
-		{"linux", config.Bwrap, config.Bwrap},
-		{"darwin", config.Bwrap, config.Podman},
-		{"darwin", config.NoSandbox, config.NoSandbox},
-	} {
-		if got := sandboxFor(c.asked, c.system); got != c.want {
-			t.Errorf("%s on %s is %s, want %s", c.asked, c.system, got, c.want)
 		}
 	}
 }

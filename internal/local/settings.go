@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -64,7 +63,6 @@ func (d *driver) loadSettings() error {
 	for _, path := range d.serverPaths() {
 		server.Protect = append(server.Protect, wildcard.ReplaceAllString(path, `\$0`))
 	}
-	server.Sandbox = sandboxFor(server.Sandbox, runtime.GOOS)
 
 	d.settings.logins = map[config.AgentKind]bool{}
 	_ = readJSON(filepath.Join(d.checkout.state, loginsFile), &d.settings.logins) // with no answers, the offer is made
@@ -94,15 +92,6 @@ func (d *driver) detectAgents() []config.Agent {
 		agents = append(agents, config.Agent{Name: name, Kind: kind})
 	}
 	return agents
-}
-
-// sandboxFor puts containers in the place of bubblewrap, which only Linux has.
-// The podman sandbox finds Docker too.
-func sandboxFor(kind config.SandboxKind, system string) config.SandboxKind {
-	if kind == config.Bwrap && system != "linux" {
-		return config.Podman
-	}
-	return kind
 }
 
 // needsLogin reports whether the stored login is all that an agent lacks.
