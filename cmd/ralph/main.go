@@ -71,7 +71,10 @@ func main() {
 func untilSignal() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // catching it would undo nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		sig, _ := (<-signals).(syscall.Signal)
 		signal.Stop(signals)

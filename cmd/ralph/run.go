@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"os"
+	"os/signal"
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"ralph/internal/config"
 	"ralph/internal/local"
@@ -24,6 +27,8 @@ type runCmd struct {
 }
 
 func (c runCmd) Run(ctx context.Context, con *console) error {
+	// A pipe's reader may go first, as tee does at Ctrl-C, and the run has yet to be saved.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	outcome, err := local.Run(ctx, local.Options{
 		File: c.File, Config: c.Config, Once: c.Once, Approve: c.Approve, Guidance: c.Guidance, Again: c.again(),
 		Flags: config.Flags{Agent: c.Agent, Model: c.Model, Gate: c.Gate, Sandbox: c.Sandbox, MaxIterations: c.MaxIterations},
