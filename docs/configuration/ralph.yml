@@ -57,7 +57,8 @@ roles:
 # containerfile is a path on the base branch, built when there is no image.
 #containerfile: ""
 
-# setup lists shell commands that prepare a workdir.
+# setup lists shell commands that prepare a workdir. When absent they are
+# detected from the base branch; an empty list means none.
 #setup: [npm ci] # an example
 
 # gate lists shell commands that must pass before a commit is pushed. When

@@ -20,7 +20,8 @@ type Repo struct {
 	Image string `yaml:"image" json:"image" form:"image"`
 	// Containerfile is a path on the base branch, built when there is no image.
 	Containerfile string `yaml:"containerfile" json:"containerfile" form:"path"`
-	// Setup lists shell commands that prepare a workdir.
+	// Setup lists shell commands that prepare a workdir. When absent they are
+	// detected from the base branch; an empty list means none.
 	Setup []string `yaml:"setup" json:"setup" form:"shell"`
 	// Gate lists shell commands that must pass before a commit is pushed. When
 	// absent they are detected from the base branch; an empty list means none.

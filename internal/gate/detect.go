@@ -105,7 +105,8 @@ func (p project) node() (plan Plan) {
 	if json.Unmarshal([]byte(p.text("package.json")), &manifest) != nil {
 		return Plan{}
 	}
-	tool := "npm"
+	tool, test := "npm", manifest.Scripts["test"]
+	tested := !placeholder.MatchString(test)
 	switch {
 	case p.has("pnpm-lock.yaml"):
 		tool, plan.Setup = "pnpm", []string{"pnpm install --frozen-lockfile"}
@@ -118,10 +119,11 @@ func (p project) node() (plan Plan) {
 	case strings.HasPrefix(manifest.PackageManager, "pnpm@"), strings.HasPrefix(manifest.PackageManager, "yarn@"):
 		tool, _, _ = strings.Cut(manifest.PackageManager, "@")
 		plan.Setup = []string{tool + " install"}
-	case len(manifest.Dependencies)+len(manifest.DevDependencies)+len(manifest.Workspaces) > 0:
+	case tested, len(manifest.Dependencies)+len(manifest.DevDependencies)+len(manifest.Workspaces) > 0:
+		// Even with no dependency yet, since a change may bring the first.
 		plan.Setup = []string{"npm install --no-package-lock"}
 	}
-	if test := manifest.Scripts["test"]; placeholder.MatchString(test) {
+	if !tested {
 		return plan
 	}
 	for _, script := range []string{"lint", "typecheck"} {
@@ -129,9 +131,15 @@ func (p project) node() (plan Plan) {
 			plan.Gate = append(plan.Gate, tool+" run "+script)
 		}
 	}
+	if watches.MatchString(test) {
+		tool = "CI=true " + tool
+	}
 	plan.Gate = append(plan.Gate, tool+" test")
 	return plan
 }
+
+// watches matches a test script that waits for edits unless CI is set.
+var watches = regexp.MustCompile(`\b(react-scripts|react-app-rewired|craco) test\b`)
 
 // placeholder matches a test script that runs nothing, as npm init writes.
 var placeholder = regexp.MustCompile(`^\s*((echo\b[^&|;]*|exit \d+|true|:)\s*(&&|;)?\s*)*$`)
