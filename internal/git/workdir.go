@@ -35,6 +35,10 @@ const (
 	lent               // anything may have happened
 )
 
+// litter is what merely running a project leaves, and what many ignore only in
+// settings of their own, which Ralph does not read.
+const litter = "__pycache__/\n.DS_Store\n"
+
 // Open makes an empty workdir in dir, which the caller removes after
 // [Workdir.Close]. The mirror is created on first use. Both paths are absolute.
 func Open(dir, mirror string, remote Remote) (*Workdir, error) {
@@ -45,6 +49,7 @@ func Open(dir, mirror string, remote Remote) (*Workdir, error) {
 		"objects/info/alternates": filepath.Join(mirror, "objects") + "\n",
 		// A change must not be able to hide from its own diff.
 		"info/attributes": "* !diff\n",
+		"info/exclude":    litter,
 	})
 	if err == nil {
 		err = os.Mkdir(w.Tree, 0o755)
@@ -118,6 +123,7 @@ func (w *Workdir) Lend(branch, head string, remotes map[string]string, user Pers
 	}
 	files := map[string]string{
 		"config":                  fmt.Sprintf("[core]\n\tbare = false\n[gc]\n\tauto = 0\n[user]\n\tname = %q\n\temail = %q\n", user.Name, user.Email),
+		"info/exclude":            litter,
 		"index":                   string(index),
 		"objects/info/alternates": strings.Join(w.Borrowed(), "\n") + "\n",
 		"refs/heads/" + branch:    head + "\n",

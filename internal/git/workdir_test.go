@@ -265,3 +265,14 @@ func TestTreesAsFiles(t *testing.T) {
 		t.Errorf("taking both files back left %v", must(b.Changed(t.Context(), b.tree, back)))
 	}
 }
+
+func TestBytecodeIsNoPartOfAChange(t *testing.T) {
+	t.Parallel()
+	b := lend(t, Remote{URL: gittest.New(t, gittest.Files{"calc.py": ""}).Origin})
+	if status := b.sh("mkdir __pycache__; touch __pycache__/calc.pyc; git status --short"); status != "" {
+		t.Errorf("the agent's git shows %q", status)
+	}
+	if must(b.Snapshot(t.Context())) != b.tree {
+		t.Error("the bytecode is in the snapshot")
+	}
+}
