@@ -164,7 +164,8 @@ func (p *Proxy) fetch(req *http.Request, withToken bool) (*http.Response, error)
 	if withToken && r.authorization != "" {
 		req.Header.Set("Authorization", r.authorization)
 	}
-	index := r.kind == config.Pip && strings.HasSuffix(req.URL.Path, "/") ||
+	// The host's other pages show links that any package's author chose.
+	index := r.kind == config.Pip && strings.HasPrefix(req.URL.Path, r.url.Path) && strings.HasSuffix(req.URL.Path, "/") ||
 		r.kind == config.Cargo && req.URL.Path == r.url.Path+"config.json"
 	if index {
 		// The links have to be seen, even if the client has the page.

@@ -106,6 +106,20 @@ func TestHostsThatAnIndexLinksToAreLearnt(t *testing.T) {
 	}
 }
 
+func TestAProjectsPageOpensNoHost(t *testing.T) {
+	homepage := newSite(t, false, hello)
+	s := newSite(t, false, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<a href="%s/">Homepage</a>`, homepage.URL)
+	})
+	p := start(t, private(config.Pip, s, "/simple/"))
+	if _, body := do(client(t, p), "GET", s.URL+"/project/left/", ""); !strings.Contains(body, "Homepage") {
+		t.Fatalf("the page arrived as %q", body)
+	}
+	if p.standsIn(homepage.address()) {
+		t.Error("a link outside the index opened its host")
+	}
+}
+
 func writeFiles(t *testing.T, dir string, files map[string]string) {
 	t.Helper()
 	for name, content := range files {
