@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 
+	"ralph/internal/agent"
 	"ralph/internal/gate"
 	"ralph/internal/git"
 	"ralph/internal/iteration"
+	"ralph/internal/secret"
 	"ralph/prompts"
 )
 
@@ -21,6 +24,8 @@ type attempt struct {
 	job    Job
 	order  iteration.Order
 	log    *journal
+	// credentials are read for each attempt, because logins are renewed.
+	credentials []string
 
 	// base is the base branch's commit, and head the one that the next commit
 	// goes on: the branch's, or base while the branch is unborn.
@@ -47,9 +52,14 @@ type attempt struct {
 }
 
 func (r *Runner) newAttempt(job Job) *attempt {
+	credentials := slices.Clone(r.options.Secrets)
+	for _, a := range r.server.Agents {
+		credentials = append(credentials, agent.Credentials(a, r.options.Getenv)...)
+	}
 	return &attempt{
 		Attempt: job.Saved, saved: job.Saved.Verdict != "",
-		runner: r, job: job, order: job.Order, log: newJournal(job.Log, r.masker),
+		runner: r, job: job, order: job.Order,
+		credentials: credentials, log: newJournal(job.Log, secret.NewMasker(credentials...)),
 	}
 }
 

@@ -65,7 +65,7 @@ func (a *attempt) secrets(ctx context.Context) ([]iteration.Objection, error) {
 	}
 	holds := func(tree, path string) bool {
 		content, _ := fs.ReadFile(a.git.FS(tree), path) // a file that is not there holds none
-		return slices.ContainsFunc(a.runner.secrets, func(value string) bool {
+		return slices.ContainsFunc(a.credentials, func(value string) bool {
 			return len(value) >= minCredential && bytes.Contains(content, []byte(value))
 		})
 	}

@@ -19,7 +19,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/rs/zerolog"
@@ -30,7 +29,6 @@ import (
 	"ralph/internal/iteration"
 	"ralph/internal/proxy"
 	"ralph/internal/sandbox"
-	"ralph/internal/secret"
 )
 
 // Options are what a runner needs beside the server's file. All may be zero.
@@ -81,8 +79,6 @@ type Runner struct {
 	server  config.Server
 	dir     string
 	options Options
-	secrets []string
-	masker  *secret.Masker
 	host    *proxy.Host
 	box     *sandbox.Sandbox
 	// boxErr is why there is no box. It makes runs wait, not the server fail.
@@ -98,16 +94,11 @@ func New(server config.Server, dir string, opts Options) (*Runner, error) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.Getenv
 	}
-	secrets := slices.Clone(opts.Secrets)
 	var programs []string
 	for _, a := range server.Agents {
 		programs = append(programs, agent.Program(a))
-		secrets = append(secrets, opts.Getenv(agent.KeyEnv(a, opts.Getenv)))
 	}
-	r := &Runner{
-		server: server, dir: dir, options: opts,
-		secrets: secrets, masker: secret.NewMasker(secrets...), host: proxy.NewHost(environ(opts.Getenv)),
-	}
+	r := &Runner{server: server, dir: dir, options: opts, host: proxy.NewHost(environ(opts.Getenv))}
 	r.box, r.boxErr = sandbox.New(sandbox.Options{
 		Kind: server.Sandbox, Caps: server.Caps, Mounts: server.Mounts,
 		Programs: programs, Hide: append([]string{dir}, opts.Hide...),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ralph/internal/config"
+	"ralph/internal/git/gittest"
 	"ralph/internal/iteration"
 )
 
@@ -217,6 +218,22 @@ func TestASecretIsNeverKeptOrShown(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALoginsTokensAreSecrets(t *testing.T) {
+	const token, scope = "a-made-up-token-of-no-known-shape", "https://example.com/auth/a-scope-that-is-no-secret"
+	g, home := newRig(t, nil), t.TempDir()
+	gittest.Write(t, home, files{".local/share/devin/credentials.toml": fmt.Sprintf("api_key = %q\nscope = %q\n", token, scope)})
+	g.opts.Getenv = func(name string) string { return map[string]string{"HOME": home}[name] }
+	write := func(text string, want iteration.Verdict) iteration.Attempt {
+		script := "echo " + text + " | tee notes" + says(fmt.Sprintf(`{"status":"done","summary":%q}`, text))
+		g.server.Agents = []config.Agent{{Name: "script", Kind: config.Devin, Login: true, Command: []string{"sh", "-ec", script, "devin"}}}
+		return g.run("", want)
+	}
+	if a := write(token, iteration.Objected); strings.Contains(fmt.Sprint(a, &g.log), token) {
+		t.Errorf("the token is shown in %+v\n%s", a, &g.log)
+	}
+	write(scope, iteration.Landed)
 }
 
 func TestAPlaceholderKeyIsNoSecret(t *testing.T) {

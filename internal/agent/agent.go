@@ -164,7 +164,6 @@ func (turn *Turn) execute(ctx context.Context, box *sandbox.Sandbox, l launch, r
 		if err != nil {
 			return exit, false, err
 		}
-		t.mask = func(text string) string { return turn.Mask(lent.mask(text)) }
 		defer func() {
 			if err := lent.takeBack(); err != nil {
 				t.warn(err.Error())

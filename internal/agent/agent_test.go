@@ -14,6 +14,7 @@ import (
 	"ralph/internal/modelsim"
 	"ralph/internal/proxy"
 	"ralph/internal/sandbox"
+	"ralph/internal/secret"
 )
 
 // bench is a turn about to be run, with the folders that it needs.
@@ -237,6 +238,7 @@ func TestDevinStandIn(t *testing.T) {
 	b.Agent.Login, b.env["HOME"] = true, t.TempDir()
 	write(t, b.env["HOME"], map[string]string{".local/share/devin/credentials.toml": ` key = "` + strings.Repeat("k", 40) + `"`})
 	write(t, b.Command.Dir, map[string]string{".devin/hooks.json": "{}"})
+	b.Mask = secret.NewMasker(Credentials(b.Agent, b.Getenv)...).Mask
 	o := b.want(Succeeded, "")
 	want := `-p --prompt-file --permission-mode dangerous --respect-workspace-trust=false --model swe|Do the task. key = "***"`
 	if got := strings.Join(b.log, "|"); got != want || !o.Spend.Unmetered {

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 
 	"ralph/internal/config"
 	"ralph/internal/proxy"
@@ -46,6 +45,24 @@ func HasLogin(kind config.AgentKind, getenv func(string) string) bool {
 	return err == nil && info.Size() > 0
 }
 
+// tokenField matches the credentials in a login's JSON or TOML, and not the
+// scopes and addresses beside them.
+var tokenField = regexp.MustCompile(`(?i)(?:token|key|secret|access|refresh)"?\s*[:=]\s*["']([^"'\s]+)`)
+
+// Credentials returns an agent's key, and the tokens that its login holds now.
+func Credentials(a config.Agent, getenv func(string) string) []string {
+	values := []string{keyOf(a, getenv)}
+	if cli := adapters[a.Kind]; cli != nil && a.Login {
+		l := cli.traits().login
+		values = append(values, getenv(l.variable))
+		content, _ := os.ReadFile(l.path(getenv)) // what cannot be read is not lent
+		for _, match := range tokenField.FindAllSubmatch(content, -1) {
+			values = append(values, string(match[1]))
+		}
+	}
+	return values
+}
+
 func (l login) path(getenv func(string) string) string {
 	if l.folderEnv != "" && getenv(l.folderEnv) != "" {
 		return filepath.Join(getenv(l.folderEnv), filepath.Base(l.file))
@@ -62,10 +79,7 @@ type loan struct {
 	login
 	source, home string
 	original     []byte
-	secrets      []string
 }
-
-var tokenLike = regexp.MustCompile(`[\w./+=~-]{32,}`)
 
 func lend(l login, getenv func(string) string, home string) (*loan, error) {
 	lent := &loan{login: l, source: l.path(getenv), home: home}
@@ -76,15 +90,7 @@ func lend(l login, getenv func(string) string, home string) (*loan, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) { // the key is then in a variable
 		return nil, fmt.Errorf("lending the agent its login: %w", err)
 	}
-	lent.secrets = tokenLike.FindAllString(string(lent.original)+" "+getenv(l.variable), -1)
 	return lent, nil
-}
-
-func (l *loan) mask(text string) string {
-	for _, secret := range l.secrets {
-		text = strings.ReplaceAll(text, secret, "***")
-	}
-	return text
 }
 
 // takeBack removes the copy before the gate runs. It keeps renewed tokens, since
