@@ -171,7 +171,7 @@ func (turn *Turn) execute(ctx context.Context, box *sandbox.Sandbox, l launch, r
 		}()
 	}
 
-	stdout, stderr := &stream{t: t}, &stream{t: t, stderr: true}
+	stdout, stderr := newStream(t, false), newStream(t, true)
 	c.Stdout, c.Stderr = stdout, stderr
 	w := watch{turn: turn, transcript: t, route: route}
 	c.LastSign = w.lastRequest

@@ -133,6 +133,17 @@ func TestACommandGetsItsPromptJobAndEnvironment(t *testing.T) {
 	}
 }
 
+func TestAPrivateKeyIsMaskedAcrossLines(t *testing.T) {
+	key := "-----BEGIN " + "PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat("aB3dE6gH", 8)+"\n", 2) + "-----END PRIVATE KEY-----"
+	for redirect, want := range map[string]string{"": "***|after", ">&2": "! ***|! after"} {
+		b := script(t, config.Command, "printf '%s\\nafter' '"+key+"'"+redirect)
+		b.want(Succeeded, "")
+		if got := strings.Join(b.log, "|"); got != want {
+			t.Errorf("log %q, want %q", got, want)
+		}
+	}
+}
+
 func TestSuccessTakesExitZeroAndAGoodFinalEvent(t *testing.T) {
 	for _, c := range []struct {
 		script string

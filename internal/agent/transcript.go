@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"ralph/internal/iteration"
+	"ralph/internal/secret"
 )
 
 const (
@@ -116,14 +117,34 @@ func decode[T any](line []byte, event *T) bool {
 type stream struct {
 	t      *transcript
 	stderr bool
-	line   []byte
-	size   int // of the line so far, which is dropped past maxLine
+	// keys masks private keys in plain text, which span lines. It is nil for events.
+	keys *secret.Writer
+	line []byte
+	size int // of the line so far, which is dropped past maxLine
+}
+
+func newStream(t *transcript, stderr bool) *stream {
+	s := &stream{t: t, stderr: stderr}
+	if stderr || t.cli.traits().plain {
+		s.keys = secret.NewMasker().Writer(splitter{s})
+	}
+	return s
 }
 
 func (s *stream) Write(p []byte) (int, error) {
 	s.t.mu.Lock()
 	defer s.t.mu.Unlock()
 	s.t.heard = time.Now()
+	if s.keys != nil {
+		return s.keys.Write(p)
+	}
+	return splitter{s}.Write(p)
+}
+
+// splitter cuts a stream into lines, with the transcript's lock held.
+type splitter struct{ *stream }
+
+func (s splitter) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
 		if s.size += len(part); s.size <= maxLine {
 			s.line = append(s.line, part...)
@@ -152,6 +173,9 @@ func (s *stream) endLine() {
 func (s *stream) close() {
 	s.t.mu.Lock()
 	defer s.t.mu.Unlock()
+	if s.keys != nil {
+		_ = s.keys.Close() // a splitter never fails
+	}
 	if s.size > 0 {
 		s.endLine()
 	}
