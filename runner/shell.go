@@ -137,7 +137,7 @@ func (a *attempt) shell(c sandbox.Command) gate.Shell {
 		case err != nil:
 			return 0, a.sandboxTrouble(ctx, err)
 		case exit.Reason != sandbox.Exited:
-			_, err = fmt.Fprintf(out, "\nThe command %s.\n", exit)
+			err = gate.Capped(exit.String())
 		}
 		return exit.Code, err
 	}

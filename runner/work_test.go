@@ -273,6 +273,15 @@ func TestAnAgentPastItsTimeFails(t *testing.T) {
 	g.contains("the reason", g.run("sleep 600", iteration.Failed).Reason, "time limit")
 }
 
+func TestAGatePastACapSaysWhich(t *testing.T) {
+	g := newRig(t, nil)
+	g.server.Caps.Log = 1 << 10
+	g.job.Order.Config.Gate = []string{"echo error; seq 1000"}
+	a := g.run("touch new"+done, iteration.GateFailed)
+	g.contains("the reason", a.Reason, "caps.log")
+	g.contains("the digest", a.Gate.Digest, "caps.log")
+}
+
 func TestAMissingAgentOrSandboxNeedsAPerson(t *testing.T) {
 	g := newRig(t, nil)
 	g.job.Order.Agent = "gone"

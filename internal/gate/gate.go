@@ -20,6 +20,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -31,6 +32,12 @@ import (
 // its standard output and error to out. A command that fails is an exit code.
 // An error means that it could not be run, or that ctx ended and it was killed.
 type Shell func(ctx context.Context, command string, out io.Writer) (exit int, err error)
+
+// Capped is a [Shell]'s error for a command that was killed at a cap, which
+// makes the gate red. It completes a sentence that starts with the command.
+type Capped string
+
+func (c Capped) Error() string { return string(c) }
 
 // Plan is how a project is checked.
 type Plan struct {
@@ -113,13 +120,15 @@ func (p Plan) runAll(ctx context.Context, sh Shell, t *transcript, prelude strin
 		t.begin(command)
 		exit, err := sh(limited, prelude+command, t)
 		t.end()
-		switch {
+		switch capped, isCapped := errors.AsType[Capped](err); {
 		case ctx.Err() != nil:
 			return nil, fmt.Errorf("running %q: %w", command, context.Cause(ctx))
 		case err == nil && exit == 0:
 			continue
 		case limited.Err() != nil:
 			return &failure{TimedOut, fmt.Sprintf("`%s` was still running after %s (limits.gate_time).", command, p.Limit)}, nil
+		case isCapped:
+			return &failure{CheckFailed, fmt.Sprintf("`%s` %s.", command, capped)}, nil
 		case err != nil:
 			return nil, fmt.Errorf("running %q: %w", command, err)
 		}
