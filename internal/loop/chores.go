@@ -45,7 +45,8 @@ func (l *Ledger) recordUpdate(order iteration.Order, a iteration.Attempt) {
 			l.moveHead(a)
 		}
 	default:
-		l.Updated.Fault = strings.TrimSpace(cmp.Or(a.Reason, "The merge failed.") + "\n\n" + a.Gate.Digest)
+		why := iteration.Recap{Reason: cmp.Or(a.Reason, "The merge failed."), Digest: a.Gate.Digest}
+		l.Updated.Fault = strings.TrimSpace(why.Headline() + "\n\n" + why.Digest)
 		// An earlier conflict at this head that was called fixed must open again, or
 		// the merge would be tried for ever at no cost.
 		l.Sight(iteration.Conflict, nil)
