@@ -29,6 +29,7 @@ func (a *app) work(ctx context.Context) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer cancel()
+	background.Go(run.Warm)
 	background.Go(func() { a.keepHouse(ctx, run) })
 
 	timing := a.Server.Timing

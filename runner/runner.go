@@ -142,6 +142,10 @@ func (r *Runner) Check(ctx context.Context) (description string, err error) {
 	return r.box.Describe(), nil
 }
 
+// Warm asks the host's package tools for their registries, which takes seconds
+// that the first job would otherwise wait. It may run beside jobs.
+func (r *Runner) Warm() { r.host.Warm() }
+
 // Run returns an attempt with a final verdict, or an error that is worth
 // retrying. If ctx ends, the verdict is Interrupted, unless something has been
 // saved: then the error is ctx's, so that the saved work is taken up later.

@@ -151,6 +151,7 @@ func (d *driver) readyRunner(ctx context.Context) error {
 	if err != nil {
 		return refuse("%w\nTo let the agent run unconfined, with all your files and keys in its reach:\n  %s --sandbox none", err, d.Again)
 	}
+	go r.Warm()
 	for line := range strings.Lines(description) {
 		d.screen.aside("%s", strings.TrimSpace(line))
 	}

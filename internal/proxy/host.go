@@ -44,6 +44,9 @@ type report struct {
 // PATH, when it is first used. A tool that is missing or fails adds nothing.
 func NewHost(environ []string) *Host { return &Host{environ: environ} }
 
+// Warm asks the tools now, so that the first proxy need not wait for them.
+func (h *Host) Warm() { h.ask() }
+
 func (h *Host) ask() []report {
 	h.once.Do(func() {
 		tools := []func() report{h.askGo, h.askNPM, h.askPip, h.askCargo}
