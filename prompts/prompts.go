@@ -95,6 +95,7 @@ func (p page) Ahead() []string {
 
 // Checklist returns the whole backlog, for the roles that judge it.
 func (p page) Checklist() string {
+	const maxDetail = 40 << 10 // shared among the tasks
 	var b strings.Builder
 	for _, task := range p.Backlog {
 		box, title := " ", task.Title
@@ -105,6 +106,9 @@ func (p page) Checklist() string {
 			title = "[human] " + title
 		}
 		fmt.Fprintf(&b, "- [%s] %s: %s\n", box, task.ID, title)
+		if task.Detail != "" {
+			fmt.Fprintf(&b, "  %s\n", strings.ReplaceAll(head(maxDetail/len(p.Backlog), task.Detail), "\n", "\n  "))
+		}
 		for _, criterion := range task.Criteria {
 			fmt.Fprintf(&b, "  - %s\n", criterion)
 		}

@@ -53,7 +53,7 @@ func explainPush(branch, report string, f *failure) error {
 	case match[1] == "rejected", lostRace.MatchString(match[2] + detail):
 		return ErrMoved
 	case strings.Contains(match[2], "workflow"):
-		return RefusedError(fmt.Sprintf("the push was refused (%s); give the App the `workflows` permission, or make that change by hand", match[2]))
+		return RefusedError(fmt.Sprintf("the push was refused (%s); Ralph goes without that on purpose, so push the workflow to %s by hand", match[2], branch))
 	case strings.Contains(detail, "exists; cannot create"), strings.Contains(match[2], "directory file conflict"):
 		return RefusedError(fmt.Sprintf("another branch's name is in the way of %s; rename it, or change `branch`. %s", branch, detail))
 	case passingTrouble.MatchString(match[2]):

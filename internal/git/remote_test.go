@@ -140,7 +140,7 @@ func TestRefusalsAreToldFromPassingTrouble(t *testing.T) {
 	explain := func(reason string) error {
 		return explainPush("b", "To x\n!\tabc:refs/heads/b\t[remote rejected] ("+reason+")\nDone\n", &failure{verb: "push", said: "error"})
 	}
-	wantError[RefusedError](t, explain("refusing to allow a GitHub App to create or update workflow `.github/workflows/ci.yml` without `workflows` permission"), "give the App the `workflows` permission")
+	wantError[RefusedError](t, explain("refusing to allow a GitHub App to create or update workflow `.github/workflows/ci.yml` without `workflows` permission"), "by hand")
 	wantError[RefusedError](t, explain("push declined due to repository rule violations"), "change the rule for b")
 	wantError[*failure](t, explain("Internal Server Error"), "Internal Server Error")
 	if err := explain("cannot lock ref 'refs/heads/b': is at 1 but expected 2"); !errors.Is(err, ErrMoved) {

@@ -23,6 +23,10 @@ func (s *Snapshot) Resume(guidance string) {
 	if !s.budget().Covers(l.spent()) {
 		l.Renewed.Spend = l.Spend
 	}
+	// Guidance is the way out from an approved change that cannot be pushed.
+	if l.Stuck != "" && guidance != "" && l.Held != nil {
+		l.Held.Released = false
+	}
 	l.Stuck, l.Breaker = "", Breaker{}
 	l.forgetFixes()
 	l.Review.Failures, l.Review.Requested = 0, ""

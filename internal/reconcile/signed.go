@@ -39,7 +39,7 @@ func (r *Reconciler) publisher(ctx context.Context, run store.Run, claim *store.
 				case errors.Is(err, gh.ErrHeadMoved):
 					return "", git.ErrMoved
 				case refused(err):
-					return "", git.RefusedError("GitHub refused the signed commit; " + remedy(c) + ". " + err.Error())
+					return "", git.RefusedError("GitHub refused the signed commit; " + remedy(c, claim.Order.Branch) + ". " + err.Error())
 				}
 				return sha, err
 			}, nil
@@ -48,9 +48,9 @@ func (r *Reconciler) publisher(ctx context.Context, run store.Run, claim *store.
 	return nil, nil //nolint:nilnil // the runner takes nil to mean a push
 }
 
-func remedy(c git.Commit) string {
+func remedy(c git.Commit, branch string) string {
 	if slices.ContainsFunc(c.Files, func(f git.File) bool { return strings.HasPrefix(f.Path, ".github/workflows/") }) {
-		return "make the change to the workflow by hand"
+		return "Ralph may not change a workflow, so push that to " + branch + " by hand"
 	}
 	return "change the branch's rules, or let the App bypass them"
 }
