@@ -56,6 +56,7 @@ type installPage struct {
 
 type donePage struct {
 	Account, Label    string
+	Dashboard         string
 	Ignored, Webhooks bool
 	Machine           doctor.Report
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 
@@ -31,8 +32,17 @@ func (p *Pages) home(w http.ResponseWriter, r *http.Request) {
 	account := installations[0].Account
 	render(w, http.StatusOK, "done", donePage{
 		Account: account, Ignored: !p.options.Server.WorksFor(account), Label: p.options.Server.Label,
-		Webhooks: p.webhooks(), Machine: p.machine(r.Context()),
+		Webhooks: p.webhooks(), Machine: p.machine(r.Context()), Dashboard: p.dashboard(),
 	})
+}
+
+// dashboard is the admin listener's address for a browser on the server.
+func (p *Pages) dashboard() string {
+	host, port, _ := net.SplitHostPort(p.options.Env.AdminListen)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return "http://" + net.JoinHostPort(host, port)
 }
 
 func (p *Pages) ask(w http.ResponseWriter, r *http.Request, status int, f form, fault string) {
