@@ -66,6 +66,14 @@ func (p page) Instructions() string { return p.Config.Roles.For(string(p.Role)).
 // MemoryLimit is in bytes, for each part.
 func (page) MemoryLimit() int { return iteration.MaxMemoryPart }
 
+// TailLimit is in bytes. The log of an iteration that landed has less to teach.
+func (p page) TailLimit() int {
+	if p.Last.Verdict == iteration.Landed {
+		return 400
+	}
+	return 1000
+}
+
 // Progress counts the tasks that are done.
 func (p page) Progress() string {
 	done := 0

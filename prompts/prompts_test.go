@@ -63,7 +63,7 @@ func TestEachRoleIsGivenItsWork(t *testing.T) {
 	finding := iteration.Finding{ID: "f1", Source: iteration.Thread, Author: "writer", Path: "name.go", Line: 12, Hunk: "@@ -1 +1 @@", Body: "Trim it first"}
 	scene := prompts.Scene{Gate: []string{"make check"}, Diff: "+added line", Conflicts: []string{"name.go"}, LockFiles: []string{"go.sum"}, Skills: []string{".agents/skills/fixtures"}}
 	for role, parts := range map[iteration.Role][]string{
-		iteration.Implement: {"## Task t2", "Do step t2", "make check", "at most 700 bytes"},
+		iteration.Implement: {"## Task t2", "Do step t2", "make check", "at most 600 bytes"},
 		iteration.Fix:       {"## f1 (thread)", "At name.go:12", "@@ -1 +1 @@", "Trim it first", "go.sum", "regenerate"},
 		iteration.Plan:      {"Names must be valid.", "exit_criteria"},
 		iteration.Review:    {"+added line", "- [x] t1: Do step t1", "Trim it first", "The README explains it"},

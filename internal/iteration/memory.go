@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// MaxMemoryPart bounds each part of a memory, in bytes, so that a prompt does
-// not grow with the length of a run.
-const MaxMemoryPart = 700
+// MaxMemoryPart bounds each part of a memory, in bytes, so that a full memory
+// and the end of a log together are smaller than the rest of a prompt.
+const MaxMemoryPart = 600
 
 // Memory is what a run's iterations pass on to each other.
 type Memory struct {

@@ -30,7 +30,7 @@ func TestMalformedUpdateChangesNothing(t *testing.T) {
 		"Just some notes":                                     "before the first",
 		"## Gotchas\na\n## Thoughts\nb":                       `"Thoughts" is repeated or not one of the six`,
 		"## Gotchas\na\n## Gotchas\nb":                        `"Gotchas" is repeated`,
-		"## Gotchas\n" + strings.Repeat("x", MaxMemoryPart+1): `"Gotchas" has 701 bytes; shorten it to 700`,
+		"## Gotchas\n" + strings.Repeat("x", MaxMemoryPart+1): `"Gotchas" has 601 bytes; shorten it to 600`,
 	} {
 		if got, err := before.Update(markdown); got != before || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %+v and %v, want an error with %q", markdown, got, err, want)

@@ -34,7 +34,7 @@ func TestTheLogHasEveryIteration(t *testing.T) {
 }
 
 // The second prompt is as small as one can be, and the fiftieth follows a run
-// that has filled its memory.
+// that has filled its memory, and an agent with much to say.
 func TestTheFiftiethPromptIsAtMostTwiceTheSecond(t *testing.T) {
 	var body strings.Builder
 	for i := range 50 {
@@ -43,7 +43,7 @@ func TestTheFiftiethPromptIsAtMostTwiceTheSecond(t *testing.T) {
 	part := strings.Repeat("x", iteration.MaxMemoryPart)
 	full := iteration.Memory{Patterns: part, Decisions: part, Gotchas: part, Commands: part, DoNotRepeat: part, Handoff: part}
 	w := newWorld(t, body.String())
-	w.fallback = remembers(good, full.Markdown())
+	w.fallback = remembers(good, full.Markdown()).with(func(a *iteration.Attempt) { a.Tail = strings.Repeat("log\n", 1000) })
 	w.play(good)
 
 	size := func(n int) int {

@@ -39,7 +39,8 @@ func (r Run) Notice(starter string) string {
 	p.detail(r.Step.Question)
 	if r.Step.State == loop.Done {
 		p.add(list(r.taskLines(), 40_000))
-	} else if r.Step.State == loop.Ready {
+	}
+	if r.Step.State == loop.Ready {
 		p.add(r.tally())
 		if n := len(r.expectations()); n > 0 {
 			p.add("⚠️ Look at " + loop.Count(n, "change") + " to what existing tests expect, at the top of the pull request.")

@@ -139,7 +139,7 @@ func TestTheFiftiethPromptIsAtMostTwiceTheSecond(t *testing.T) {
 		c.Behave()
 		c.Sh(fmt.Sprint("seq ", 20*c.N))
 		for _, part := range []string{"Codebase Patterns", "Decisions", "Gotchas", "Reusable Commands", "Do Not Repeat", "Current Handoff"} {
-			c.Result.Memory += "## " + part + "\n" + strings.Repeat("A lesson more.", c.N) + "\n"
+			c.Result.Memory += "## " + part + "\n" + strings.Repeat("One lesson. ", c.N) + "\n"
 		}
 	})
 	var body strings.Builder
