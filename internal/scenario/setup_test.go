@@ -50,7 +50,7 @@ func TestFirstStartGoesLiveWithWebhooks(t *testing.T) {
 	run := w.Label(oneTask)
 	run.Await(loop.Ready)
 	Equal(t, "the author", run.Pull().Author, "shop-helper[bot]")
-	Lacks(t, w.Log(), "polling", link[strings.Index(link, "token="):], w.Sim.App().WebhookSecret)
+	Lacks(t, w.Log(), "polling", strings.TrimPrefix(link, w.URL), w.Sim.App().WebhookSecret)
 }
 
 func TestWithNoPublicAddressEveryStartPolls(t *testing.T) {
@@ -148,9 +148,10 @@ func TestAWrongOrUsedSetupLinkIsRefused(t *testing.T) {
 	refused("a form from another browser", other.Send(http.MethodPost, w.URL+"/setup/app", w.URL, name))
 	refused("a form from another site", owner.Send(http.MethodPost, w.URL+"/setup/app", w.Sim.URL(), name))
 
+	path := strings.TrimPrefix(link, w.URL)
 	w.Stop()
 	w.Start()
-	refused("the link of an earlier start", owner.Open(w.URL+link[strings.Index(link, "/setup/"):]))
+	refused("the link of an earlier start", owner.Open(w.URL+path))
 	Equal(t, "the new link", other.Open(w.SetupLink()).Status, http.StatusOK)
 }
 
