@@ -144,6 +144,13 @@ func TestAPrivateKeyIsMaskedAcrossLines(t *testing.T) {
 	}
 }
 
+func TestAMissingCommandNeedsAPerson(t *testing.T) {
+	b := script(t, config.Command, "no-such-tool")
+	b.want(Failed, "127")
+	b.Agent.Command = []string{"./no-such-agent"}
+	b.want(Unusable, "mounts")
+}
+
 func TestSuccessTakesExitZeroAndAGoodFinalEvent(t *testing.T) {
 	for _, c := range []struct {
 		script string

@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"ralph/internal/iteration"
@@ -85,7 +86,7 @@ func (e ending) outcome(turn Turn) Outcome {
 		o.Kind, o.Reason = Failed, "the agent reported an error: "+shorten(said.failure, 500)
 	case e.exit.OK():
 		o.Kind, o.Reason = Failed, "the agent exited without finishing its turn"
-	case e.exit.Code == notFound && !plain && said.text == "":
+	case e.exit.Code == notFound && said.text == "" && (!plain || strings.HasPrefix(said.notice, sandbox.CannotRun)):
 		o.Kind, o.Reason = Unusable, fmt.Sprintf("agent %s: the sandbox cannot run %s (%s): install it, or add its folder to mounts",
 			turn.Agent.Name, Program(turn.Agent), shorten(said.notice, 200))
 	case said.notice != "":

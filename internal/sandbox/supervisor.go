@@ -107,11 +107,15 @@ func sendListeners(conn *net.UnixConn, ports []int) error {
 	return err
 }
 
+// CannotRun starts what standard error says of a program that did not start. It
+// tells that from a script which ends with the same code.
+const CannotRun = "ralph: cannot run "
+
 // execute runs the command until it ends or passes a cap, or Ralph hangs up.
 func execute(p plan, hungUp <-chan struct{}) verdict {
 	pid, err := spawn(p)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "ralph: cannot run %s in the sandbox: %v\n", p.Args[0], err)
+		fmt.Fprintf(os.Stderr, CannotRun+"%s in the sandbox: %v\n", p.Args[0], err)
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			return verdict{Code: 127}
 		}
