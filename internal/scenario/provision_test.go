@@ -87,7 +87,7 @@ gate:
 	run := w.Label(oneTask)
 	run.Await(loop.Ready)
 	head := run.Pull().Head
-	Contains(t, gateOutput(w, head), `"@acme/left"`, "six sevens are 42", "changed since "+w.Repo.Commit("main").SHA+": seen.txt")
+	Contains(t, gateOutput(w, head), `acme/left", "version": "1.0.0"`, "six sevens are 42", "changed since "+w.Repo.Commit("main").SHA+": seen.txt")
 	seen := []byte(w.Repo.Files(head)["seen.txt"])
 	slices.Reverse(seen)
 	Contains(t, string(seen), "@acme:registry")
