@@ -30,7 +30,7 @@ func (t *turn) observe(ctx context.Context) (err error) {
 		return err
 	}
 	if t.events, err = t.repo.Events(ctx, t.run.Issue); err != nil {
-		return issueGone(err)
+		return t.issueGone(ctx, err)
 	}
 	if err := t.takeEvents(ctx); err != nil {
 		return err
@@ -53,7 +53,7 @@ func (t *turn) observe(ctx context.Context) (err error) {
 		return err
 	}
 	if t.issue, err = t.repo.Issue(ctx, t.run.Issue); err != nil {
-		return issueGone(err)
+		return t.issueGone(ctx, err)
 	}
 	// The labels just read may be those of a run that began a moment ago.
 	return t.noteSuccessor(ctx)
@@ -79,11 +79,15 @@ func (t *turn) noteSuccessor(ctx context.Context) error {
 	return err
 }
 
-func issueGone(err error) error {
-	if errors.Is(err, gh.ErrNotFound) {
-		return unreachable{remedy: "The issue was deleted or transferred. To go on, label it where it is now."}
+func (t *turn) issueGone(ctx context.Context, err error) error {
+	if !errors.Is(err, gh.ErrNotFound) {
+		return err
 	}
-	return err
+	// It may be the repository that went, a moment ago, which has another remedy.
+	if err := t.readSettings(ctx); err != nil {
+		return err
+	}
+	return unreachable{remedy: "The issue was deleted or transferred. To go on, label it where it is now."}
 }
 
 func (t *turn) readSettings(ctx context.Context) (err error) {
