@@ -25,9 +25,13 @@ func (s *Snapshot) WorkLeft() bool {
 }
 
 func (s *Snapshot) noCIQuestion() Question {
+	checked := "only Ralph's own gate has checked it"
+	if !slices.ContainsFunc(s.Ledger.Commits, func(c Commit) bool { return c.SHA == s.Head && c.Evidence.Grade != iteration.Unverified }) {
+		checked = "nothing has checked it"
+	}
 	return Question{
 		Topic: AboutNoCI, Subject: s.Head,
-		Reason: fmt.Sprintf("Not merged: no CI ran on %s within %s, so only Ralph's own gate has checked it.", short(s.Head), s.Timing.FirstCheck),
+		Reason: fmt.Sprintf("Not merged: no CI ran on %s within %s, so %s.", short(s.Head), s.Timing.FirstCheck, checked),
 	}
 }
 

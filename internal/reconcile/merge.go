@@ -117,13 +117,27 @@ func (t *turn) leaveQueue(ctx context.Context) error {
 }
 
 // offerMerge lets the merge be approved before the run is ready, by any comment
-// later than those seen so far. It does not where another question was put at
+// later than those there are now. It does not where another question was put at
 // this head, since a second yes to that one must not merge.
-func (t *turn) offerMerge() {
+func (t *turn) offerMerge(ctx context.Context) error {
 	q, open := t.snap.MergeQuestion()
-	if open && t.step.Action != loop.Ask && !slices.ContainsFunc(t.rec.Asked, func(a store.Asked) bool {
+	if !open || t.step.Action == loop.Ask || slices.ContainsFunc(t.rec.Asked, func(a store.Asked) bool {
 		return a.Head == t.snap.Head && a.Topic.Approvable()
 	}) {
-		t.rec.Asked = append(t.rec.Asked, store.Asked{Question: q, Comment: t.rec.LastComment, Head: t.snap.Head})
+		return nil
 	}
+	// The turn read the comments before the head, and one made between the two may
+	// be a yes to the head before.
+	last := t.rec.LastComment
+	for _, number := range slices.Compact([]int{t.run.Issue, cmp.Or(t.run.Pull, t.run.Issue)}) {
+		comments, err := t.repo.Comments(ctx, number, cmp.Or(t.rec.Read[number], t.rec.Labelled))
+		if err != nil {
+			return err
+		}
+		for _, c := range comments {
+			last = max(last, c.ID)
+		}
+	}
+	t.rec.Asked = append(t.rec.Asked, store.Asked{Question: q, Comment: last, Head: t.snap.Head})
+	return nil
 }

@@ -113,7 +113,9 @@ func (t *turn) decide(ctx context.Context) error {
 	}
 	t.refineStep()
 	t.announce()
-	t.offerMerge()
+	if err := t.offerMerge(ctx); err != nil {
+		return err
+	}
 	if t.run.State != t.step.State || t.run.Reason != t.step.Reason {
 		zerolog.Ctx(ctx).Info().Str("state", string(t.step.State)).Int("iteration", t.ledger.Iterations).Msg(t.step.Reason)
 	}
