@@ -43,6 +43,8 @@ type sighted struct {
 	key, fingerprint string
 	// issue is the run's. It is 0 for something that concerns no run yet.
 	issue int
+	// canWait is set for news that can wait for the end of an iteration.
+	canWait bool
 }
 
 func (r *Reconciler) sweepRepo(ctx context.Context, repo store.Repo) error {
@@ -68,7 +70,7 @@ func (r *Reconciler) sweepRepo(ctx context.Context, repo store.Repo) error {
 		case s.issue == 0:
 			err = r.ensureLabel(ctx, repo, s.fingerprint, "5319e7", "Ralph works through this issue's checklist")
 		case !woken[s.issue]:
-			err = r.wakeIssue(ctx, repo, s.issue)
+			err = r.wake(ctx, repo, s)
 			woken[s.issue] = err == nil
 		}
 		if err == nil {
@@ -135,7 +137,7 @@ func (r *Reconciler) survey(ctx context.Context, repo store.Repo) ([]sighted, er
 		if underWay(run) {
 			state = append(state, s.BaseHead, fmt.Sprint(s.Problem), activity.Pulls[run.Pull])
 		}
-		sights = append(sights, sighted{"run " + string(run.ID), loop.Fingerprint(state...), run.Issue})
+		sights = append(sights, sighted{"run " + string(run.ID), loop.Fingerprint(state...), run.Issue, isLabelled[run.Issue]})
 	}
 	return sights, nil
 }
@@ -144,13 +146,16 @@ func (r *Reconciler) survey(ctx context.Context, repo store.Repo) ([]sighted, er
 // just now is looked at once more when that second is safely over.
 func (r *Reconciler) sightIssue(ref gh.IssueRef, issue int) sighted {
 	justNow := r.Now().Sub(ref.Updated) < 2*time.Second
-	return sighted{fmt.Sprint("issue ", ref.Number), fmt.Sprint(ref.Fingerprint, justNow), issue}
+	return sighted{fmt.Sprint("issue ", ref.Number), fmt.Sprint(ref.Fingerprint, justNow), issue, false}
 }
 
-func (r *Reconciler) wakeIssue(ctx context.Context, repo store.Repo, issue int) error {
-	run, err := r.Store.RunOf(ctx, repo, issue)
-	if err != nil {
+func (r *Reconciler) wake(ctx context.Context, repo store.Repo, s sighted) error {
+	run, err := r.Store.RunOf(ctx, repo, s.issue)
+	switch {
+	case err != nil:
 		return err
+	case s.canWait:
+		return r.Store.WakeIdle(ctx, run.ID)
 	}
 	return r.Store.Wake(ctx, run.ID)
 }

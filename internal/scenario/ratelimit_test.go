@@ -81,6 +81,10 @@ func TestWorkGoesOnUnderALimitOnWritesAndItsEditsCoalesce(t *testing.T) {
 	w.Sim.SetRateLimits(ghsim.RateLimits{Writes: 1, WriteWindow: time.Hour})
 	hold.Release()
 	w.Await("every task's commit", func() bool { return len(w.Repo.Commits("ralph/1-names")) == 5 })
+	w.Await("the last iteration to end", func() bool {
+		queue, err := w.Store().Queue(t.Context())
+		return err == nil && queue.Running == 0
+	})
 	Equal(t, "ticks under the limit", strings.Count(run.Body(), "[x]"), 1)
 
 	// A new process does not know of the limit, which spares the test the hour.

@@ -190,7 +190,7 @@ func TestAMishapInTheSetupLosesNoCredentials(t *testing.T) {
 	mend()
 
 	obstacle := filepath.Join(w.Env.DataDir, credentials.File)
-	noError(t, os.Mkdir(obstacle, 0o700))
+	noError(t, os.MkdirAll(obstacle, 0o700))
 	Contains(t, owner.Open(failed.URL.String()).Text(), "storing them in "+w.Env.DataDir)
 	noError(t, os.Remove(obstacle))
 	Contains(t, owner.Open(failed.URL.String()).Text(), "The App exists")

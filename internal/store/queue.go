@@ -44,6 +44,9 @@ func (sweepJob) Kind() string     { return "sweep" }
 // behind another, and a stop never behind an iteration or a reply.
 func (s *Store) enqueue(ctx context.Context, tx *sql.Tx, job river.JobArgs) error {
 	_, err := s.jobs.InsertTx(ctx, tx, job, &river.InsertOpts{Queue: job.Kind()})
+	if s.bell != nil {
+		s.bell.ring(job.Kind())
+	}
 	return err
 }
 

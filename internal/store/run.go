@@ -124,15 +124,20 @@ func (s *Store) Wake(ctx context.Context, id RunID) error {
 // WakeIdle is [Store.Wake] for news that can wait for the end of an iteration,
 // which wakes the run anyway.
 func (s *Store) WakeIdle(ctx context.Context, id RunID) error {
-	_, err := one(ctx, s.db, only[int], `SELECT id FROM attempts WHERE run = $1 AND stage IN ('waiting', 'running')`, id)
-	if errors.Is(err, ErrNotFound) {
-		return s.Wake(ctx, id)
+	_, err := one(ctx, s.db, only[int], `SELECT id FROM attempts WHERE run = $1 AND stage IN ('waiting', 'running') AND NOT halted`, id)
+	if !errors.Is(err, ErrNotFound) {
+		return err
 	}
-	return err
+	return s.inTx(ctx, func(tx *sql.Tx) error { return s.rouse(ctx, tx, id, "pressing") })
 }
 
 func (s *Store) wake(ctx context.Context, tx *sql.Tx, id RunID) error {
-	if _, err := exec(ctx, tx, `UPDATE runs SET wakes = wakes + 1, due = $2 WHERE id = $1`, id, s.leaseEnd()); err != nil {
+	return s.rouse(ctx, tx, id, "wakes + 1")
+}
+
+// rouse counts a wake-up, and sets the run's last pressing one to an expression.
+func (s *Store) rouse(ctx context.Context, tx *sql.Tx, id RunID, pressing string) error {
+	if _, err := exec(ctx, tx, `UPDATE runs SET wakes = wakes + 1, pressing = `+pressing+`, due = $2 WHERE id = $1`, id, s.leaseEnd()); err != nil {
 		return err
 	}
 	return s.enqueue(ctx, tx, reconcileJob{Run: id})

@@ -59,6 +59,7 @@ type Options struct {
 type Store struct {
 	db     *sql.DB
 	listen *pgxpool.Pool // nil on SQLite
+	bell   *bell         // nil on PostgreSQL
 	driver riverdriver.Driver[*sql.Tx]
 	jobs   *river.Client[*sql.Tx]
 	lease  time.Duration
@@ -119,7 +120,8 @@ func (s *Store) openSQLite(dir string) error {
 	// River's driver wants one connection, so nothing may use the pool inside a
 	// transaction or while reading rows.
 	s.db.SetMaxOpenConns(1)
-	s.driver = riversqlite.New(s.db)
+	s.bell = newBell()
+	s.driver = belled{riversqlite.New(s.db), s.bell}
 	return nil
 }
 

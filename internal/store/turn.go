@@ -49,12 +49,17 @@ func (s *Store) TakeTurn(ctx context.Context, id RunID) (*Turn, error) {
 
 // Renew extends the lease, and reports whether the run has been woken again.
 func (t *Turn) Renew(ctx context.Context) (woken bool, err error) {
-	wakes, err := one(ctx, t.store.db, only[int64], `UPDATE runs SET lease = $3 WHERE id = $1 AND epoch = $2 RETURNING wakes`,
-		t.Run.ID, t.epoch, t.store.leaseEnd())
+	wakes, err := t.extend(ctx, t.Run.ID)
+	return wakes > t.wakes, err
+}
+
+func (t *Turn) extend(ctx context.Context, id RunID) (wakes int64, err error) {
+	wakes, err = one(ctx, t.store.db, only[int64], `UPDATE runs SET lease = $3 WHERE id = $1 AND epoch = $2 RETURNING wakes`,
+		id, t.epoch, t.store.leaseEnd())
 	if errors.Is(err, ErrNotFound) {
 		err = ErrLeaseLost
 	}
-	return wakes > t.wakes, err
+	return wakes, err
 }
 
 // Reload puts Run and Record back as they were last saved.
@@ -69,8 +74,9 @@ func (t *Turn) Reload(ctx context.Context) error {
 
 // Keep renews the lease until stop is called. The context ends if it is lost.
 func (t *Turn) Keep(ctx context.Context) (_ context.Context, stop func()) {
-	return t.store.turns.keep(ctx, t.Run.ID, t.store.lease/3, func(ctx context.Context) error {
-		_, err := t.Renew(ctx)
+	id := t.Run.ID // the holder goes on changing the rest
+	return t.store.turns.keep(ctx, id, t.store.lease/3, func(ctx context.Context) error {
+		_, err := t.extend(ctx, id)
 		return err
 	})
 }
@@ -87,8 +93,8 @@ type Progress struct {
 // Save stores the run. If it is stopped its attempt is halted, and if it is not
 // an attempt that was halted goes on from what it had saved.
 func (t *Turn) Save(ctx context.Context, p Progress) error {
-	s, r := t.store, t.Run
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	s, r, served := t.store, t.Run, t.wakes
+	err := s.inTx(ctx, func(tx *sql.Tx) error {
 		held, err := exec(ctx, tx, `UPDATE runs SET pull = $3, starter = $4, state = $5, title = $6, reason = $7, branch = $8, record = $9, commits = $11,
 				updated = CASE WHEN state = $5 AND reason = $7 THEN updated ELSE $10 END
 			WHERE id = $1 AND epoch = $2`,
@@ -114,9 +120,18 @@ func (t *Turn) Save(ctx context.Context, p Progress) error {
 			if err := s.startAttempt(ctx, tx, r.ID, p.Start); err != nil {
 				return err
 			}
+			// News that can wait for an iteration now has one to wait for.
+			served, err = one(ctx, tx, only[int64], `SELECT CASE WHEN pressing > $2 THEN $2 ELSE wakes END FROM runs WHERE id = $1`, r.ID, t.wakes)
+			if err != nil {
+				return err
+			}
 		}
 		return t.followStop(ctx, tx)
 	})
+	if err == nil {
+		t.wakes = served
+	}
+	return err
 }
 
 func (t *Turn) followStop(ctx context.Context, tx *sql.Tx) error {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -141,6 +142,19 @@ func TestNewsThatCanWaitWakesOnlyAnIdleRun(t *testing.T) {
 		r.ok(r.WakeIdle(r.ctx, idle.ID))
 		r.fails("the busy run's turn", errorOf(r.TakeTurn(r.ctx, busy.ID)), ErrNotFound)
 		r.ok(errorOf(r.TakeTurn(r.ctx, idle.ID)))
+	})
+}
+
+func TestAnOrderServesOnlyTheNewsThatCanWait(t *testing.T) {
+	onBoth(t, func(t *testing.T, r *rig) {
+		for issue, wake := range []func(context.Context, RunID) error{r.WakeIdle, r.Wake} {
+			turn := r.turn(shop, issue+1)
+			r.ok(wake(r.ctx, turn.Run.ID))
+			r.ok(r.WakeIdle(r.ctx, turn.Run.ID))
+			r.ok(turn.Save(r.ctx, Progress{Start: &iteration.Order{}}))
+			r.ok(turn.End(r.ctx, time.Time{}))
+			equal(t, "another turn", errorOf(r.TakeTurn(r.ctx, turn.Run.ID)) == nil, issue == 1)
+		}
 	})
 }
 

@@ -18,6 +18,7 @@ CREATE TABLE runs (
     branch       TEXT NOT NULL DEFAULT '',
     commits      TEXT NOT NULL DEFAULT '', -- the pull request's last ones
     wakes        BIGINT NOT NULL DEFAULT 0,
+    pressing     BIGINT NOT NULL DEFAULT 0, -- the last wake-up that cannot wait for an iteration
     served       BIGINT NOT NULL DEFAULT 0,
     due          BIGINT NOT NULL DEFAULT 0,
     failures     BIGINT NOT NULL DEFAULT 0,
