@@ -91,7 +91,7 @@ func (w *World) build() {
 	w.check(err)
 	// A sandbox runs it too, as another user.
 	w.check(os.Chmod(binary.dir, 0o755))
-	build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary.dir, "ralph/cmd/ralph")
+	build := exec.CommandContext(context.Background(), "go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary.dir, "ralph/cmd/ralph")
 	if out, err := build.CombinedOutput(); err != nil {
 		w.T.Fatalf("building ralph: %v\n%s", err, out)
 	}

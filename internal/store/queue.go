@@ -18,7 +18,10 @@ import (
 
 const (
 	fetchCooldown = 5 * time.Millisecond
-	fetchPoll     = 100 * time.Millisecond
+	// Polling finds the jobs that no notification told of. On SQLite those are
+	// only another process's, and a poll costs milliseconds.
+	postgresPoll = 100 * time.Millisecond
+	sqlitePoll   = time.Second
 	// jobTimeout is only a backstop. Iterations have limits of their own.
 	jobTimeout = 48 * time.Hour
 )
@@ -84,6 +87,10 @@ func (s *Store) Work(ctx context.Context, w Workers) error {
 		defer count(&sweeping)()
 		return w.Sweep(ctx)
 	})
+	poll := postgresPoll
+	if s.bell != nil {
+		poll = sqlitePoll
+	}
 	client, err := river.NewClient(s.driver, &river.Config{
 		Workers: workers,
 		Queues: map[string]river.QueueConfig{
@@ -93,7 +100,7 @@ func (s *Store) Work(ctx context.Context, w Workers) error {
 			sweepJob{}.Kind():     {MaxWorkers: 1},
 		},
 		FetchCooldown:               fetchCooldown,
-		FetchPollInterval:           fetchPoll,
+		FetchPollInterval:           poll,
 		JobTimeout:                  jobTimeout,
 		CompletedJobRetentionPeriod: time.Hour,
 		SoftStopTimeout:             max(w.Grace, time.Millisecond),
