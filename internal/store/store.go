@@ -30,7 +30,6 @@ import (
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
-	_ "modernc.org/sqlite" // the default database
 )
 
 // File is the SQLite database's name in the data folder.
@@ -114,9 +113,7 @@ func (s *Store) openSQLite(dir string) error {
 		"_txlock": {"immediate"},
 		"_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)"},
 	}.Encode()}
-	if s.db, err = sql.Open("sqlite", dsn.String()); err != nil {
-		return err
-	}
+	s.db = sql.OpenDB(sqliteFile(dsn.String()))
 	// River's driver wants one connection, so nothing may use the pool inside a
 	// transaction or while reading rows.
 	s.db.SetMaxOpenConns(1)
