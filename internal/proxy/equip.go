@@ -25,12 +25,10 @@ type tools struct {
 // the tools' settings into c.Home, so one call serves all commands that share it.
 func (p *Proxy) Equip(c sandbox.Command) (sandbox.Command, error) {
 	t := tools{env: map[string]string{}, files: map[string]string{}}
-	trust := append(p.host.systemTrust(), p.authority.pem()...)
 	for _, rep := range p.host.ask() {
 		maps.Copy(t.env, rep.env)
-		trust = append(trust, rep.trust...)
 	}
-	t.files[trustFile] = certificates(trust)
+	t.files[trustFile] = p.host.bundle + string(p.authority.pem())
 	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
 		t.env[name] = p.box.Inside(c, filepath.Join(c.Home, trustFile))
 	}

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"crypto/x509"
 	"net/url"
 	"os"
 	"os/exec"
@@ -24,6 +25,9 @@ type Host struct {
 	environ []string
 	once    sync.Once
 	reports []report
+	// roots and bundle hold the authorities of the system and of the registries.
+	roots  *x509.CertPool
+	bundle string
 
 	mu    sync.Mutex
 	links []string // addresses that the registries' indexes link to
@@ -56,8 +60,22 @@ func (h *Host) ask() []report {
 			wg.Go(func() { h.reports[i] = ask() })
 		}
 		wg.Wait()
+		h.gatherTrust()
 	})
 	return h.reports
+}
+
+func (h *Host) gatherTrust() {
+	var err error
+	if h.roots, err = x509.SystemCertPool(); err != nil {
+		h.roots = x509.NewCertPool()
+	}
+	trust := h.systemTrust()
+	for _, rep := range h.reports {
+		h.roots.AppendCertsFromPEM(rep.trust)
+		trust = append(trust, rep.trust...)
+	}
+	h.bundle = certificates(trust)
 }
 
 func (h *Host) getenv(name string) string {

@@ -97,15 +97,10 @@ func Start(box *sandbox.Sandbox, o Options) (*Proxy, error) {
 	if p.registries, err = provisioned(o.Provision.Registries, o.Getenv); err != nil {
 		return nil, err
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
 	for _, rep := range p.host.ask() {
 		p.registries, p.allow = append(p.registries, rep.registries...), append(p.allow, rep.allow...)
-		roots.AppendCertsFromPEM(rep.trust)
 	}
-	p.inner, p.outer = transport(anywhere, roots), transport(public, roots)
+	p.inner, p.outer = transport(anywhere, p.host.roots), transport(public, p.host.roots)
 	p.inner.Proxy = http.ProxyFromEnvironment
 
 	if err := p.listen(); err != nil {

@@ -20,6 +20,7 @@ import (
 func private(kind config.RegistryKind, s *site, path string) Options {
 	host := &Host{}
 	host.once.Do(func() {
+		defer host.gatherTrust()
 		if s.TLS != nil {
 			host.reports = []report{{trust: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})}}
 		}
