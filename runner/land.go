@@ -35,7 +35,11 @@ func (a *attempt) push(ctx context.Context) error {
 
 func (a *attempt) publish(ctx context.Context) error {
 	if a.job.Publish == nil {
-		return a.git.Push(ctx, a.Change.Commit, a.order.Branch)
+		err := a.git.Push(ctx, a.Change.Commit, a.order.Branch)
+		if err == nil {
+			a.git.Remember(ctx, a.Change.Bundle)
+		}
+		return err
 	}
 	c, err := a.git.Export(ctx, a.Change.Commit)
 	if err != nil {

@@ -72,6 +72,9 @@ type Job struct {
 	// Log gets the stages, the agent's events and the gate's output as they
 	// happen, masked. It may be nil, and its errors are ignored.
 	Log io.Writer
+	// Defer, if set, is handed the removal of the workdir, so that the caller can
+	// pass the verdict on first. The caller must then call it.
+	Defer func(clearUp func())
 }
 
 // Runner runs jobs, any number at once. Processes may share its directory.
@@ -155,6 +158,10 @@ func (r *Runner) Run(ctx context.Context, job Job) (iteration.Attempt, error) {
 		return job.Saved, nil
 	}
 	a := r.newAttempt(job)
-	defer a.close()
+	if job.Defer != nil {
+		job.Defer(a.close)
+	} else {
+		defer a.close()
+	}
 	return a.conclude(ctx, a.iterate(ctx))
 }

@@ -54,3 +54,11 @@ func (w *Workdir) Unbundle(ctx context.Context, bundle []byte) error {
 	}
 	return w.git("unpack-objects", "-q").reading(string(pack)).run(ctx)
 }
+
+// Remember adds a bundle that was pushed to the mirror, which spares the next
+// fetch its download. If it fails, that fetch makes up for it.
+func (w *Workdir) Remember(ctx context.Context, bundle []byte) {
+	if _, pack, ok := bytes.Cut(bundle, []byte("\n\n")); ok {
+		_ = in(w.mirror, "unpack-objects", "-q").reading(string(pack)).run(ctx)
+	}
+}

@@ -25,6 +25,9 @@ func (r *Reconciler) Iterate(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	// The run's next turn need not wait for this workdir to be removed.
+	clearUp := func() {}
+	defer func() { clearUp() }()
 	kept, stop := claim.Keep(ctx)
 	defer stop()
 	run, err := r.Store.Run(kept, claim.Run)
@@ -34,7 +37,7 @@ func (r *Reconciler) Iterate(ctx context.Context) error {
 	log := zerolog.Ctx(withRun(ctx, run)).With().Int("iteration", claim.Order.Number).Str("role", string(claim.Order.Role)).Logger()
 	var attempt iteration.Attempt
 	err = survive(log.WithContext(kept), func(ctx context.Context) (err error) {
-		attempt, err = r.attempt(ctx, run, claim)
+		attempt, err = r.attempt(ctx, run, claim, func(f func()) { clearUp = f })
 		return err
 	})
 
@@ -72,7 +75,7 @@ func (r *Reconciler) end(ctx context.Context, claim *store.Claim, a iteration.At
 }
 
 // attempt gives the runner an order, and the means to carry it out on GitHub.
-func (r *Reconciler) attempt(ctx context.Context, run store.Run, claim *store.Claim) (iteration.Attempt, error) {
+func (r *Reconciler) attempt(ctx context.Context, run store.Run, claim *store.Claim, later func(func())) (iteration.Attempt, error) {
 	if claim.Failures >= failuresToTell {
 		return iteration.Attempt{}, errors.New("each worker that takes it up dies; see the server's log, and its memory")
 	}
@@ -91,7 +94,7 @@ func (r *Reconciler) attempt(ctx context.Context, run store.Run, claim *store.Cl
 	log := newLiveLog(ctx, r.Store, run.ID, claim.ID)
 	defer log.Close()
 	job := runner.Job{
-		Order: claim.Order, Saved: claim.Account, Save: claim.Save, Log: log,
+		Order: claim.Order, Saved: claim.Account, Save: claim.Save, Log: log, Defer: later,
 		Repo: strconv.FormatInt(run.Repo.ID, 10), Name: run.Repo.FullName(),
 		Author: git.Person{Name: self.User.Login, Email: self.Email},
 		Remote: git.Remote{URL: record.CloneURL, Token: func(ctx context.Context) (string, error) {
