@@ -41,10 +41,12 @@ func (t *turn) start(ctx context.Context) error {
 // explainNoRun answers people on an issue that no writer has labelled.
 func (t *turn) explainNoRun(ctx context.Context) error {
 	for _, in := range t.inputs {
-		if in.Kind == store.Commanded {
+		switch in.Kind {
+		case store.Commanded:
 			t.say(in.Number, report.NoRun(t.snap.Config.Label))
-		} else if in.Kind == store.Declined {
+		case store.Declined:
 			t.decline(in)
+		case store.Labelled, store.Unlabelled, store.Closed, store.Remarked:
 		}
 	}
 	t.unsaved.Taken = t.inputs

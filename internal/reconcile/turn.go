@@ -92,7 +92,7 @@ func (t *turn) decide(ctx context.Context) error {
 		t.step = loop.Next(&t.snap)
 		t.holdBack()
 		var err error
-		switch t.step.Action { //nolint:exhaustive // the loop keeps one to itself
+		switch t.step.Action {
 		case loop.Rest, loop.Ask:
 			settled = true
 		case loop.Iterate:

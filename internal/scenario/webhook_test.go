@@ -111,7 +111,7 @@ func TestGitHubsExamplePayloadsAreAccepted(t *testing.T) {
 		Events []string `yaml:"default_events"`
 	}
 	Equal(t, "error", yaml.Unmarshal(ralph.Manifest, &manifest), nil)
-	ours := append(manifest.Events, "installation", "installation_repositories")
+	ours := slices.Concat(manifest.Events, []string{"installation", "installation_repositories"})
 
 	w := New(t, Options{})
 	var tried []string
