@@ -66,7 +66,7 @@ func (s *stage) reportMemory(server *apptest.Machine) {
 // and a place for one iteration, to eight runs whose agent sleeps.
 func BenchmarkWorkers(b *testing.B) {
 	database := storetest.NewServer(b)
-	s := newStage(b, instant+"; sleep 2", nil)
+	s := newStage(b, instant+"; sleep 3", nil)
 	s.Env.DatabaseURL, s.Server.Concurrency.Workers = database.URL, 1
 	s.NewMachine("web", app.Web).Start()
 	for range 8 {
@@ -79,7 +79,7 @@ func BenchmarkWorkers(b *testing.B) {
 			s.NewMachine(fmt.Sprint("worker", started), app.Worker).Start()
 		}
 		// The first round is left out, as it makes the mirrors.
-		first, rounds := len(s.pushed())+workers, 8
+		first, rounds := len(s.pushed())+workers, 6
 		last := first + rounds*workers
 		s.until("the pushes", func() bool { return len(s.pushed()) > last })
 		rates = append(rates, float64(last-first)/s.pushed()[last].Sub(s.pushed()[first]).Minutes())

@@ -17,7 +17,7 @@ type Delivery struct {
 // AddDelivery stores a delivery and queues its handling, unless one with its id
 // was stored before.
 func (s *Store) AddDelivery(ctx context.Context, d Delivery) error {
-	return s.inTx(ctx, func(tx *sql.Tx) error {
+	return s.durably(ctx, func(tx *sql.Tx) error {
 		added, err := exec(ctx, tx, `INSERT INTO deliveries (id, event, received, due, payload) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
 			storable(d.ID), d.Event, millis(s.now()), s.leaseEnd(), d.Payload)
 		if added {

@@ -64,11 +64,11 @@ func (r *roster) keep(ctx context.Context, id RunID, interval time.Duration, che
 
 func isFenced(err error) bool { return errors.Is(err, ErrLeaseLost) || errors.Is(err, ErrHalted) }
 
-// insist is inTx for a write under a lease that would be costly to lose, such as
+// insist is durably for a write under a lease that would be costly to lose, such as
 // an agent's result. It goes on trying for as long as a lease lasts.
 func (s *Store) insist(ctx context.Context, do func(*sql.Tx) error) error {
 	for deadline := time.Now().Add(s.lease); ; {
-		err := s.inTx(ctx, do)
+		err := s.durably(ctx, do)
 		if err == nil || isFenced(err) || time.Now().After(deadline) {
 			return err
 		}

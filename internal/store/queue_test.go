@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -89,6 +90,18 @@ func TestWorkWhoseJobsWereLostIsFoundAgain(t *testing.T) {
 		for missing := map[string]bool{"guid": true, "10-2-1": true, "attempt of 10-1-1": true}; len(missing) > 0; {
 			delete(missing, receive(t, "the lost work", found))
 		}
+	})
+}
+
+func TestALongQueueOfDeliveriesIsNotQueuedAgain(t *testing.T) {
+	onBoth(t, func(t *testing.T, r *rig) {
+		const long = 101
+		for i := range long {
+			r.ok(r.AddDelivery(r.ctx, Delivery{ID: strconv.Itoa(i)}))
+		}
+		r.pass(2 * lease)
+		r.ok(r.Recover(r.ctx))
+		equal(t, "jobs", must(one(r.ctx, r.db, only[int], `SELECT COUNT(*) FROM river_job`)), long)
 	})
 }
 

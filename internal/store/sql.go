@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"errors"
+	"os"
 	"regexp"
 	"strings"
 	"time"
@@ -27,6 +28,22 @@ func (s *Store) inTx(ctx context.Context, do func(*sql.Tx) error) error {
 		return explain(err)
 	}
 	return explain(tx.Commit())
+}
+
+// durably is inTx for what must outlast a power cut before anyone acts on it.
+// SQLite is not left to sync each commit, since it would hold the one connection
+// meanwhile. Its log is synced here instead, which covers all earlier commits.
+func (s *Store) durably(ctx context.Context, do func(*sql.Tx) error) error {
+	if err := s.inTx(ctx, do); err != nil || s.wal == "" {
+		return err
+	}
+	wal, err := os.OpenFile(s.wal, os.O_WRONLY, 0)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil // SQLite has moved it into the database, and synced that
+	} else if err != nil {
+		return err
+	}
+	return explain(errors.Join(wal.Sync(), wal.Close()))
 }
 
 // exec runs a statement and reports whether it changed any row.

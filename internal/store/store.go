@@ -59,6 +59,7 @@ type Store struct {
 	db     *sql.DB
 	listen *pgxpool.Pool // nil on SQLite
 	bell   *bell         // nil on PostgreSQL
+	wal    string        // SQLite's write-ahead log
 	driver riverdriver.Driver[*sql.Tx]
 	jobs   *river.Client[*sql.Tx]
 	lease  time.Duration
@@ -111,13 +112,13 @@ func (s *Store) openSQLite(dir string) error {
 	}
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: url.Values{
 		"_txlock": {"immediate"},
-		"_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)"},
+		"_pragma": {"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(NORMAL)", "foreign_keys(ON)"},
 	}.Encode()}
 	s.db = sql.OpenDB(sqliteFile(dsn.String()))
 	// River's driver wants one connection, so nothing may use the pool inside a
 	// transaction or while reading rows.
 	s.db.SetMaxOpenConns(1)
-	s.bell = newBell()
+	s.bell, s.wal = newBell(), path+"-wal"
 	s.driver = belled{riversqlite.New(s.db), s.bell}
 	return nil
 }

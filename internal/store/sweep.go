@@ -40,6 +40,12 @@ func (s *Store) Recover(ctx context.Context) error {
 			return err
 		}
 	}
+	// Behind a long queue a delivery is late, not lost, and a second job for each
+	// would only make the queue longer.
+	const longQueue = 100
+	if _, err := one(ctx, s.db, only[int], `SELECT 1 FROM river_job WHERE state = 'available' AND queue = 'delivery' LIMIT 1 OFFSET $1`, longQueue); !errors.Is(err, ErrNotFound) {
+		return err
+	}
 	return s.inTx(ctx, func(tx *sql.Tx) error {
 		deliveries, err := all(ctx, tx, only[string], `UPDATE deliveries SET due = $2 WHERE due > 0 AND due <= $1 RETURNING id`, now, s.leaseEnd())
 		for _, id := range deliveries {

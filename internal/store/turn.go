@@ -94,7 +94,7 @@ type Progress struct {
 // an attempt that was halted goes on from what it had saved.
 func (t *Turn) Save(ctx context.Context, p Progress) error {
 	s, r, served := t.store, t.Run, t.wakes
-	err := s.inTx(ctx, func(tx *sql.Tx) error {
+	err := s.durably(ctx, func(tx *sql.Tx) error {
 		held, err := exec(ctx, tx, `UPDATE runs SET pull = $3, starter = $4, state = $5, title = $6, reason = $7, branch = $8, record = $9, commits = $11,
 				updated = CASE WHEN state = $5 AND reason = $7 THEN updated ELSE $10 END
 			WHERE id = $1 AND epoch = $2`,
