@@ -46,7 +46,6 @@ func TestFromLabelToMerge(t *testing.T) {
 	Equal(t, "merged by", run.Pull().MergedBy, w.Sim.App().Bot)
 	Equal(t, "the issue is open", w.Repo.Issue(run.Number).Open, false)
 	Contains(t, w.Repo.Files("main")["add-docs.txt"], "Add docs")
-	t.Log(run.Comments(), run.Pull().Body, w.Log())
 }
 
 func TestOneRunHoweverOftenItIsLabelled(t *testing.T) {
