@@ -32,8 +32,10 @@ var testKey = sync.OnceValue(func() []byte {
 
 // script is a GitHub that gives out tokens, and leaves the rest to reply.
 type script struct {
-	reply         http.HandlerFunc
-	mint          http.HandlerFunc
+	reply http.HandlerFunc
+	mint  http.HandlerFunc
+
+	mu            sync.Mutex
 	calls, minted int
 }
 
@@ -41,7 +43,9 @@ func (s *script) RoundTrip(req *http.Request) (*http.Response, error) {
 	w := httptest.NewRecorder()
 	switch {
 	case !strings.HasSuffix(req.URL.Path, "/access_tokens"):
+		s.mu.Lock()
 		s.calls++
+		s.mu.Unlock()
 		s.reply(w, req)
 	case s.mint != nil:
 		s.mint(w, req)

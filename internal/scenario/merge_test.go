@@ -1,8 +1,8 @@
 package scenario
 
 import (
-	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -102,20 +102,18 @@ func TestASecondApprovalOfAnEarlierQuestionApprovesNothing(t *testing.T) {
 			w := New(t, Options{})
 			run := w.Label(oneTask + "- [ ] [human] Sign it off\n" + rest)
 			run.Await(loop.Waiting, "Sign it off")
-			// Both answer the first question. One is heard of only after the next is put.
-			w.Sim.HoldDeliveries()
-			run.Writer().Comment(run.Number, "/ralph approve")
-			late := w.Repo.As(ghsim.Admin).Comment(run.Number, "/ralph approve")
-			isLate := func(d ghsim.Delivery) bool {
-				return strings.Contains(string(d.Payload), fmt.Sprint("issuecomment-", late))
-			}
-			stop := w.Sim.DropDeliveries(isLate)
-			w.Sim.ReleaseDeliveries(nil)
-			w.Await("the next question", func() bool { return strings.Contains(run.Body(), "[x] [human] Sign") && run.State() != loop.Working })
+			// The second yes is given just before the next question, and heard of after it.
+			var once sync.Once
+			w.Sim.Before(func(r ghsim.Request) {
+				if r.Write && strings.Contains(r.Body, "@writer") {
+					once.Do(func() { w.Repo.As(ghsim.Admin).Comment(run.Number, "/ralph approve") })
+				}
+			})
+			run.Say("/ralph approve")
+			w.Await("the answer to it", func() bool { return len(run.Notices()) == 3 })
 			w.Settle()
-			stop()
 
-			Contains(t, strings.Join(run.Notices(), "\n"), "approves nothing more")
+			Contains(t, run.LastNotice(), "approves nothing more")
 			Equal(t, "checkpoints ticked", strings.Count(run.Body(), "[x] [human]"), 1)
 			Equal(t, "merged", run.Pull().Merged, false)
 		})

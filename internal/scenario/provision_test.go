@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	. "ralph/internal/apptest"
@@ -21,8 +22,9 @@ import (
 	"ralph/internal/storetest"
 )
 
-// privateRegistry serves one npm package, @acme/left, to whoever has the token.
-func privateRegistry(t *testing.T, token string) *httptest.Server {
+// privateRegistry serves one npm package, @acme/left, to whoever has the token,
+// and counts the requests.
+func privateRegistry(t *testing.T, token string, requests *atomic.Int64) *httptest.Server {
 	const manifest = `{"name": "@acme/left", "version": "1.0.0"}`
 	var tarball bytes.Buffer
 	zipped := gzip.NewWriter(&tarball)
@@ -33,6 +35,7 @@ func privateRegistry(t *testing.T, token string) *httptest.Server {
 		t.Fatal(err)
 	}
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
 		switch {
 		case r.Header.Get("Authorization") != "Bearer "+token:
 			http.Error(w, "who are you?", http.StatusUnauthorized)
@@ -80,7 +83,7 @@ gate:
 			s.Repositories = map[string]config.Provision{"admin/shop": {
 				Env:        map[string]string{"DATABASE_URL": database.String()},
 				Services:   []config.Service{service},
-				Registries: []config.Registry{{Kind: config.NPM, URL: privateRegistry(t, token).URL, Scope: "@acme", TokenEnv: "ACME_TOKEN"}},
+				Registries: []config.Registry{{Kind: config.NPM, URL: privateRegistry(t, token, new(atomic.Int64)).URL, Scope: "@acme", TokenEnv: "ACME_TOKEN"}},
 			}}
 		},
 	})
@@ -92,6 +95,30 @@ gate:
 	slices.Reverse(seen)
 	Contains(t, string(seen), "@acme:registry")
 	Lacks(t, string(seen)+w.Log(), token)
+}
+
+func TestACacheLastsAcrossIterationsAndIsOneRepositorys(t *testing.T) {
+	t.Parallel()
+	need.Slow(t)
+	need.Program(t, "bwrap")
+	need.Program(t, "npm")
+	var requests atomic.Int64
+	files := ghsim.Files{"package.json": `{"dependencies": {"@acme/left": "1.0.0"}}`, ".gitignore": "node_modules\n"}
+	w := New(t, Options{Env: map[string]string{"ACME_TOKEN": "registry-token"}, Files: files, Server: func(s *config.Server) {
+		s.Sandbox = config.Bwrap
+		s.Setup = []string{"npm install --no-audit --no-fund --no-package-lock --no-update-notifier"}
+		s.Gate = []string{"test -e node_modules/@acme/left/package.json"}
+		s.Agents = []config.Agent{{Name: "plain", Kind: config.Command, Command: []string{"sh", "-c", "echo more >>work.txt; " + reportDone}}}
+		s.Repositories = map[string]config.Provision{"admin/*": {Registries: []config.Registry{
+			{Kind: config.NPM, URL: privateRegistry(t, "registry-token", &requests).URL, Scope: "@acme", TokenEnv: "ACME_TOKEN"},
+		}}}
+	}})
+	w.Label(twoTasks).Await(loop.Ready)
+	Equal(t, "requests: the index and the package, once", requests.Load(), 2)
+
+	other := w.NewRepo("till", files)
+	w.Run(other, other.As(ghsim.Writer).OpenIssue("Names", oneTask, "ralph")).Await(loop.Ready)
+	Equal(t, "requests, with another repository's", requests.Load(), 4)
 }
 
 func TestTheGateIsToldItsBaseAndItsRepositorysVariables(t *testing.T) {
