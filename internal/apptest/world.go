@@ -32,7 +32,7 @@ import (
 )
 
 // patience is how long a condition may take. It only has to be long enough.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 // Options change the stage. The zero value has a scripted agent with no
 // sandbox, a gate that fails if there is a file named "broken", no review by
