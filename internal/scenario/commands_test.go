@@ -12,6 +12,7 @@ import (
 	. "ralph/internal/apptest"
 	"ralph/internal/ghsim"
 	"ralph/internal/loop"
+	"ralph/internal/need"
 )
 
 func TestStopKillsTheAgentAndOutlastsARestart(t *testing.T) {
@@ -120,6 +121,7 @@ func TestCommandsAreAnsweredDuringAnIteration(t *testing.T) {
 }
 
 func TestLargeTextsAndLongConversations(t *testing.T) {
+	need.Slow(t)
 	t.Parallel()
 	// An issue could not hold a megabyte, but a backlog file can.
 	goal := strings.Repeat("Names matter a great deal. ", 40_000)

@@ -9,9 +9,11 @@ import (
 	"ralph/internal/ghsim"
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
+	"ralph/internal/need"
 )
 
 func TestEachCommentOfALongReviewIsAnsweredOnce(t *testing.T) {
+	need.Slow(t)
 	t.Parallel()
 	const comments = 120
 	var lines strings.Builder
