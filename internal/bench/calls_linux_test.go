@@ -9,6 +9,8 @@ import (
 	"ralph/internal/loop"
 )
 
+const routeSweepBegins = "GET /app/installations"
+
 // BenchmarkCalls counts the API calls from one push to the next, as the mean of
 // twenty iterations. Those answered 304 count too.
 func BenchmarkCalls(b *testing.B) {
@@ -41,7 +43,7 @@ func BenchmarkIdle(b *testing.B) {
 		sweep := 0
 		queries, others = 0, 0
 		for _, r := range s.Sim.Requests()[first:] {
-			if r.Route == "GET /app/installations" {
+			if r.Route == routeSweepBegins {
 				sweep++
 			}
 			switch {

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"ralph/app"
 	"ralph/internal/apptest"
+	"ralph/internal/ghsim"
 	"ralph/internal/loop"
 	"ralph/internal/storetest"
 )
@@ -17,6 +19,12 @@ import (
 func BenchmarkOpenRuns(b *testing.B) {
 	s := newStage(b, instant, project(500))
 	server := s.serve()
+	var sweeps atomic.Int64
+	s.Sim.After(func(r ghsim.Request) {
+		if r.Route == routeSweepBegins {
+			sweeps.Add(1)
+		}
+	})
 	var times []float64
 	open := 0
 	for _, runs := range []int{100, 1000} {
@@ -28,10 +36,13 @@ func BenchmarkOpenRuns(b *testing.B) {
 			queue, err := s.Store().Queue(b.Context())
 			return err == nil && last.State() == loop.Waiting && queue.Deliveries+queue.Turns+queue.Waiting+queue.Running == 0
 		})
-		// A sweep looks once more at whatever has changed since the one before.
-		first := len(s.Sim.Requests())
-		s.check(s.Store().SweepSoon(b.Context()))
-		s.until("a sweep", func() bool { return len(s.Sim.Requests()) > first+5*runs/2 })
+		// A sweep looks once more at whatever has changed since the one before. The
+		// second begins only when the first is over.
+		for range 2 {
+			before := sweeps.Load()
+			s.check(s.Store().SweepSoon(b.Context()))
+			s.until("a sweep", func() bool { return sweeps.Load() > before })
+		}
 		s.Settle()
 		times = append(times, median(s.iterate(32)))
 		b.ReportMetric(times[len(times)-1], fmt.Sprintf("among-%d-ms", runs))

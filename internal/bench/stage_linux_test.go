@@ -81,7 +81,7 @@ func tasks(n int) string {
 // until waits for a condition. It asks seldom, to take little from the server.
 func (s *stage) until(what string, condition func() bool) {
 	s.b.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !condition(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(10 * time.Minute); !condition(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.b.Fatalf("gave up waiting for %s", what)
 		}
