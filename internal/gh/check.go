@@ -39,6 +39,8 @@ type Check struct {
 	// IsActions marks a job of GitHub Actions, which has a log and can be rerun.
 	IsActions bool
 	State     CheckState
+	// Skipped marks a run that has [Passed] by not running.
+	Skipped bool
 	// Summary is one line: a run's title, or a status's description.
 	Summary           string
 	URL               string
@@ -85,7 +87,7 @@ func (n checkRunNode) check() Check {
 		State: Running, Summary: n.Title, URL: cmp.Or(n.DetailsURL, n.URL), Started: n.StartedAt,
 	}
 	if n.Status == "COMPLETED" {
-		c.State, c.Finished = checkState(n.Conclusion), n.CompletedAt
+		c.State, c.Skipped, c.Finished = checkState(n.Conclusion), n.Conclusion == "SKIPPED", n.CompletedAt
 	}
 	return c
 }

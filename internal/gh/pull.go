@@ -1,7 +1,6 @@
 package gh
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -23,9 +22,10 @@ type PullRef struct {
 type Pull struct {
 	PullRef
 	Title, Body string
-	// Head and Base are the commits at the heads of the two branches now.
+	// Head is the commit at the head of its branch, and Base the branch that it
+	// would merge into.
 	Head, Base string
-	BaseBranch string
+	MergedAt   time.Time
 	// MergeCommit is set once it is merged.
 	MergeCommit  string
 	Mergeable    Mergeable
@@ -88,17 +88,16 @@ const (
 type oidNode struct{ Oid string }
 
 type pullNode struct {
-	ID, URL, Title, Body, State         string
-	Author                              actorNode
-	IsDraft, IsInMergeQueue             bool
-	HeadRefOid, BaseRefOid, BaseRefName string
-	// BaseRefOid stays where the base was at the last push.
-	BaseRef          struct{ Target oidNode }
-	MergeCommit      oidNode
-	Mergeable        Mergeable
-	MergeStateStatus MergeState
-	ReviewDecision   Decision
-	ReviewRequests   struct {
+	ID, URL, Title, Body, State string
+	Author                      actorNode
+	IsDraft, IsInMergeQueue     bool
+	HeadRefOid, BaseRefName     string
+	MergedAt                    time.Time
+	MergeCommit                 oidNode
+	Mergeable                   Mergeable
+	MergeStateStatus            MergeState
+	ReviewDecision              Decision
+	ReviewRequests              struct {
 		Nodes []struct{ RequestedReviewer reviewerNode }
 	} `graphql:"reviewRequests(first: 100)"`
 	Reviews       connection[reviewNode] `graphql:"reviews(first: 100)"`
@@ -127,7 +126,7 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 			Open: node.State == "OPEN", Merged: node.State == "MERGED", Draft: node.IsDraft,
 		},
 		Title: node.Title, Body: node.Body,
-		Head: node.HeadRefOid, Base: cmp.Or(node.BaseRef.Target.Oid, node.BaseRefOid), BaseBranch: node.BaseRefName,
+		Head: node.HeadRefOid, Base: node.BaseRefName, MergedAt: node.MergedAt,
 		MergeCommit: node.MergeCommit.Oid, Mergeable: node.Mergeable, MergeState: node.MergeStateStatus,
 		Decision: node.ReviewDecision, InMergeQueue: node.IsInMergeQueue,
 	}

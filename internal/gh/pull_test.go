@@ -97,7 +97,7 @@ func TestMergeability(t *testing.T) {
 	w.writer.MarkReady(pull.Number)
 	state := func() string {
 		p := w.settled(pull.Number)
-		equal(t, p.Base, w.hub.Commit("main").SHA)
+		equal(t, p.Base, "main")
 		return fmt.Sprintf("%s %s", p.Mergeable, p.MergeState)
 	}
 	equal(t, state(), "MERGEABLE CLEAN")

@@ -67,8 +67,8 @@ type Activity struct {
 	// Head is the commit at the head of the default branch.
 	Head string
 	// Pulls maps each open pull request's number to a fingerprint. That changes
-	// with its head, its base's head, a check on its head, its reviews, comments,
-	// the resolution of a thread, its draft state and its mergeability.
+	// with its head, its base or that one's head, a check on its head, its reviews,
+	// comments, the resolution of a thread, its draft state and its mergeability.
 	Pulls map[int]string
 }
 
@@ -77,6 +77,7 @@ type resolvedNode struct{ IsResolved bool }
 type activityNode struct {
 	Number                                int
 	HeadRefOid, Mergeable, ReviewDecision string
+	BaseRefName                           string
 	BaseRef                               struct{ Target oidNode }
 	IsDraft, IsInMergeQueue               bool
 	UpdatedAt                             string

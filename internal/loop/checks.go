@@ -49,6 +49,8 @@ func (s *Snapshot) checks() *Step {
 	switch {
 	case !p.Open:
 		return s.awaitPull()
+	case p.Redrafted:
+		return ask(Question{Topic: AboutDraft, Subject: s.Head, Reason: "The pull request was put back into draft, so it is neither ready nor merged."})
 	case p.Draft:
 		return &Step{Action: Undraft, State: Working, Reason: "Taking the pull request out of draft."}
 	}
@@ -58,7 +60,7 @@ func (s *Snapshot) checks() *Step {
 	if pending := append(p.named(Running), p.Missing...); len(pending) > 0 {
 		return s.awaitChecks(pending)
 	}
-	if len(p.Checks) == 0 {
+	if len(p.Checks) == 0 || len(p.Skipped) > 0 {
 		if step := s.awaitFirstCheck(); step != nil {
 			return step
 		}
@@ -102,9 +104,10 @@ func (s *Snapshot) awaitFirstCheck() *Step {
 	if !s.Now.Before(deadline) {
 		return nil
 	}
-	step := rest(Working, "Waiting for CI to start.")
-	step.Until = deadline
-	return step
+	if p := s.Pull; len(p.Skipped) > 0 && !p.Draft {
+		return restUntil(deadline, Working, "Waiting for CI to start what skipped the draft: %s.", strings.Join(p.Skipped, ", "))
+	}
+	return restUntil(deadline, Working, "Waiting for CI to start.")
 }
 
 func (s *Snapshot) awaitPull() *Step {

@@ -3,6 +3,7 @@ package loop
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"ralph/internal/config"
 	"ralph/internal/iteration"
@@ -59,6 +60,12 @@ func Next(s *Snapshot) Step {
 
 func rest(state State, format string, args ...any) *Step {
 	return &Step{State: state, Reason: fmt.Sprintf(format, args...)}
+}
+
+func restUntil(until time.Time, state State, format string, args ...any) *Step {
+	step := rest(state, format, args...)
+	step.Until = until
+	return step
 }
 
 func (s *Snapshot) ended() *Step {

@@ -166,9 +166,7 @@ func (s *Snapshot) ready() *Step {
 	if len(s.Pull.Checks) == 0 {
 		q = s.noCIQuestion()
 	}
-	if i := slices.IndexFunc(l.Approvals, func(a Approval) bool {
-		return (a.Topic == AboutMerge || a.Topic == AboutNoCI) && a.Subject != s.Head
-	}); i >= 0 {
+	if i := slices.IndexFunc(l.Approvals, func(a Approval) bool { return a.Topic.merges() && a.Subject != s.Head }); i >= 0 {
 		q.Reason += fmt.Sprintf(" The approval of %s no longer holds, as there is a new commit, %s.", short(l.Approvals[i].Subject), short(s.Head))
 	}
 	if s.Config.Review.By != config.ReviewByNone && (l.Review.Head != s.Head || l.Review.Note != "") {

@@ -68,6 +68,17 @@ func (l *Ledger) StartOver() {
 	l.Review, l.ReadyAt, l.Refresh, l.Curated = Review{}, "", false, false
 }
 
+// Retargeted forgets what held only for the old base: the review of the
+// difference from it, and any yes to merging into it.
+func (l *Ledger) Retargeted() {
+	for i, a := range l.Approvals {
+		if a.Topic.merges() {
+			l.Approvals[i].Used = true
+		}
+	}
+	l.Review, l.ReadyAt, l.Updated = Review{}, "", Update{}
+}
+
 // Guide puts a writer's words into later prompts.
 func (l *Ledger) Guide(guidance string) {
 	if guidance != "" {

@@ -29,6 +29,7 @@ const (
 	AboutDaily      Topic = "daily"
 	AboutStuck      Topic = "stuck"
 	AboutReview     Topic = "review" // one that failed or never came
+	AboutDraft      Topic = "draft"  // that a person made of the pull request
 	AboutChecks     Topic = "checks"
 	AboutNoCI       Topic = "no_ci"
 	AboutRule       Topic = "rule"
@@ -43,7 +44,7 @@ func (t Topic) Approvable() bool {
 		AboutAnswer, AboutDiscovered, AboutReplan, AboutReview, AboutNoCI, AboutMerge:
 		return true
 	case AboutSettings, AboutBlocked, AboutBreaker, AboutLimit, AboutDaily, AboutStuck,
-		AboutChecks, AboutRule, AboutHandover:
+		AboutDraft, AboutChecks, AboutRule, AboutHandover:
 	}
 	return false
 }
@@ -55,6 +56,13 @@ func (t Topic) TakesWords() bool {
 		AboutBreaker, AboutReplan, AboutLimit, AboutStuck, AboutReview,
 	}, t)
 }
+
+// DelaysMerge reports whether it is only word of why the merge has to wait, which
+// does not withdraw the question of the merge.
+func (t Topic) DelaysMerge() bool { return t == AboutChecks || t == AboutDraft || t == AboutRule }
+
+// merges reports whether a yes to it is a yes to the merge.
+func (t Topic) merges() bool { return t == AboutMerge || t == AboutNoCI }
 
 // Question is something that a run needs a person for.
 type Question struct {

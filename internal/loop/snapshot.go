@@ -69,10 +69,15 @@ type Agent struct {
 // Pull is the run's pull request. It is zero until one is open.
 type Pull struct {
 	Open, Draft bool
+	// Redrafted is set while it is a draft because a person has made it one again.
+	Redrafted bool
 	// Since is when CI could first have started on the head.
 	Since time.Time
 	// Checks are those on the head, less Ralph's own and the ignored ones.
 	Checks []Check
+	// Skipped names the jobs that were skipped on a head that has been a draft's.
+	// They are not among Checks, since they may yet run and vouch for nothing.
+	Skipped []string
 	// Rerunning names red checks that are being given a second try.
 	Rerunning []string
 	// Missing names required checks that have not reported.

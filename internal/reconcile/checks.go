@@ -64,7 +64,11 @@ func (t *turn) sightChecks(ctx context.Context) error {
 	t.ledger.Sight(iteration.Check, sightings)
 
 	for _, c := range t.headChecks() {
-		if t.counts(c) {
+		switch {
+		case !t.counts(c):
+		case c.Skipped && t.rec.Head.Drafted:
+			t.snap.Pull.Skipped = append(t.snap.Pull.Skipped, c.Name)
+		default:
 			t.snap.Pull.Checks = append(t.snap.Pull.Checks, loop.Check{Name: c.Name, State: checkState(c, slices.Contains(inherited, c.Name))})
 		}
 	}

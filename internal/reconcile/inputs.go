@@ -32,9 +32,7 @@ func (t *turn) readInputs(context.Context) error {
 func (t *turn) approve(in store.Input) {
 	var asked *store.Asked
 	for i := range t.rec.Asked {
-		// Word of a check or a rule does not withdraw the question of the merge.
-		a := &t.rec.Asked[i]
-		if a.Comment < in.ID && (asked == nil || a.Topic != loop.AboutChecks && a.Topic != loop.AboutRule) {
+		if a := &t.rec.Asked[i]; a.Comment < in.ID && (asked == nil || !a.Topic.DelaysMerge()) {
 			asked = a
 		}
 	}
@@ -115,8 +113,12 @@ func (t *turn) resume(in store.Input, guidance string) {
 	if t.run.State == loop.Waiting || t.run.State == loop.Stopped {
 		t.rec.Announced = "" // if the question still stands, it is put again
 	}
-	if q := t.openQuestion(in); q != nil && q.Topic == loop.AboutChecks {
+	switch q := t.openQuestion(in); {
+	case q == nil:
+	case q.Topic == loop.AboutChecks:
 		t.restartClock()
+	case q.Topic == loop.AboutDraft && t.rec.Draft:
+		t.rec.Undrafted, t.snap.Pull.Redrafted = false, false
 	}
 	t.rec.Head.Refusals, t.rec.Head.Queued = 0, time.Time{}
 }
@@ -146,7 +148,7 @@ func (t *turn) skip(in store.Input, typed string) {
 // else as a request for a fix. They never approve anything.
 func (t *turn) plainSpeech(in store.Input, text string) {
 	switch q := t.openQuestion(in); {
-	case q == nil || t.run.State == loop.Ready || q.Topic == loop.AboutChecks || q.Topic == loop.AboutRule:
+	case q == nil || t.run.State == loop.Ready || q.Topic.DelaysMerge():
 		t.request(in, text)
 	case q.Topic.TakesWords():
 		t.resume(in, text)

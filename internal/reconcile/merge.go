@@ -71,15 +71,9 @@ func (t *turn) merge(ctx context.Context) (stands bool, err error) {
 	if err := t.save(ctx); err != nil {
 		return false, err
 	}
-	// A stop or a request may have come since this turn read its inputs.
-	if woken, err := t.lease.Renew(ctx); err != nil {
-		return false, err
-	} else if woken {
-		inputs, err := t.Store.Inputs(ctx, t.run.ID)
-		if err != nil || slices.ContainsFunc(inputs, func(in store.Input) bool { return in.Stops() || in.Kind == store.Commanded }) {
-			t.step = loop.Step{State: loop.Working, Reason: "Reading what was just said."}
-			return true, err
-		}
+	if overtaken, err := t.mergeOvertaken(ctx); overtaken || err != nil {
+		t.step = loop.Step{State: loop.Working, Reason: "Reading what has just happened.", Until: t.Now()}
+		return true, err
 	}
 	if t.rules.MergeQueue {
 		if err = t.repo.Enqueue(ctx, t.pull.NodeID, t.snap.Head); err == nil {
@@ -100,6 +94,20 @@ func (t *turn) merge(ctx context.Context) (stands bool, err error) {
 	}
 	pull.Unmet = append(pull.Unmet, "GitHub says: "+strings.TrimRight(refusal.Reason, ".\n"))
 	return false, nil
+}
+
+// mergeOvertaken reports whether a stop, a request or a change of base has come
+// since the turn looked. GitHub ties a merge to a head, but not to a base.
+func (t *turn) mergeOvertaken(ctx context.Context) (bool, error) {
+	pull, err := t.repo.Pull(ctx, t.run.Pull)
+	if err != nil || pull.Base != t.rec.Base {
+		return true, err
+	}
+	if woken, err := t.lease.Renew(ctx); !woken || err != nil {
+		return false, err
+	}
+	inputs, err := t.Store.Inputs(ctx, t.run.ID)
+	return slices.ContainsFunc(inputs, func(in store.Input) bool { return in.Stops() || in.Kind == store.Commanded }), err
 }
 
 func enqueuedKey(head string) string { return "enqueued " + head }

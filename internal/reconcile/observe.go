@@ -55,6 +55,11 @@ func (t *turn) observe(ctx context.Context) (err error) {
 	if t.issue, err = t.repo.Issue(ctx, t.run.Issue); err != nil {
 		return t.issueGone(ctx, err)
 	}
+	if t.run.Pull != 0 {
+		if t.pull, err = t.repo.Pull(ctx, t.run.Pull); err != nil {
+			return err
+		}
+	}
 	// The labels just read may be those of a run that began a moment ago.
 	return t.noteSuccessor(ctx)
 }

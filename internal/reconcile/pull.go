@@ -23,15 +23,12 @@ var templates = []string{
 	"docs/pull_request_template.md", "docs/PULL_REQUEST_TEMPLATE.md",
 }
 
-// readPull finds the run's head, and its pull request if it has one.
-func (t *turn) readPull(ctx context.Context) (err error) {
+// readPull puts the run's head in the snapshot, and its pull request if it has one.
+func (t *turn) readPull(ctx context.Context) error {
 	s := &t.snap
 	s.Pull = &loop.Pull{}
 	if t.run.Pull == 0 {
 		return t.readBranch(ctx)
-	}
-	if t.pull, err = t.repo.Pull(ctx, t.run.Pull); err != nil {
-		return err
 	}
 	s.Head, t.ledger.Merged = t.pull.Head, t.pull.Merged
 	t.rec.Commits = t.rec.Commits[:0]
@@ -49,7 +46,17 @@ func (t *turn) readPull(ctx context.Context) (err error) {
 	if head.SHA != s.Head {
 		*head = store.Head{SHA: s.Head, Since: s.Now}
 	}
-	*s.Pull = loop.Pull{Open: t.pull.Open, Draft: t.pull.Draft, Since: head.Since}
+	*s.Pull = loop.Pull{Open: t.pull.Open, Since: head.Since}
+	t.noteDraft(t.pull.Draft)
+	if t.pull.Open && t.pull.Base != s.Base {
+		// What GitHub says of conflicts is about another merge than the run's.
+		s.Obstacle = cmp.Or(s.Obstacle, &loop.Question{
+			Topic: loop.AboutSettings, Subject: "base " + t.pull.Base,
+			Reason: "The pull request's base was changed from " + s.Base + " to " + t.pull.Base +
+				", and Ralph merges only where its settings say. Change it back, or set base in .github/ralph.yml.",
+		})
+		return nil
+	}
 	switch t.pull.Mergeable {
 	case gh.MergeableYes:
 		s.Pull.Mergeable, head.Unknown = loop.MergeClean, time.Time{}
@@ -118,6 +125,8 @@ func (t *turn) followPull(ctx context.Context) error {
 	}
 	if head == "" || err != nil {
 		t.run.Pull, t.pull, t.snap.Head = 0, gh.Pull{}, ""
+	} else if t.pull, err = t.repo.Pull(ctx, t.run.Pull); err != nil {
+		return err
 	}
 	t.rec.PullClosed = false
 	if err := t.readPull(ctx); err != nil {
@@ -147,6 +156,7 @@ func (t *turn) openPull(ctx context.Context) error {
 		return err
 	}
 	t.run.Pull, t.rec.Commits = ref.Number, []string{t.snap.Head}
+	t.rec.Draft, t.rec.Undrafted = ref.Draft, !ref.Draft
 	if t.step.Action != loop.Iterate {
 		t.lookAgain(t.Now())
 	}
@@ -154,17 +164,25 @@ func (t *turn) openPull(ctx context.Context) error {
 }
 
 func (t *turn) undraft(ctx context.Context) error {
-	// The clock is saved first: CI that skips drafts starts only now.
-	t.restartClock()
-	if err := t.save(ctx); err != nil {
-		return err
-	}
 	err := t.repo.MarkReady(ctx, t.pull.NodeID)
 	if refused(err) {
 		return t.stuckOn("GitHub refused to take the pull request out of draft", err)
 	}
-	t.snap.Pull.Draft = false
+	if err == nil {
+		t.noteDraft(false)
+	}
 	return err
+}
+
+// noteDraft follows the pull request into draft and out of it, whoever moves it.
+func (t *turn) noteDraft(draft bool) {
+	rec := t.rec
+	if rec.Draft && !draft {
+		t.restartClock() // CI that skips drafts starts only now
+	}
+	rec.Head.Drafted = rec.Head.Drafted || rec.Draft || draft
+	rec.Draft, rec.Undrafted = draft, rec.Undrafted || !draft
+	t.snap.Pull.Draft, t.snap.Pull.Redrafted = draft, draft && rec.Undrafted
 }
 
 // restartClock gives the head's checks their full time again.

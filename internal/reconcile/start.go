@@ -63,7 +63,8 @@ func (t *turn) decline(in store.Input) {
 }
 
 // locate fills in where the run works. Its branches are chosen once, when the
-// settings are first valid.
+// settings are first valid. Only its pull request and the settings together can
+// give it another base, as they do when the default branch is renamed.
 func (t *turn) locate(ctx context.Context) (err error) {
 	s := &t.snap
 	if t.run.Branch == "" && t.settings.Problem == nil {
@@ -72,6 +73,10 @@ func (t *turn) locate(ctx context.Context) (err error) {
 		if t.run.Seq > 1 {
 			t.run.Branch += "-" + strconv.Itoa(t.run.Seq)
 		}
+	}
+	if base := t.settings.Base; t.pull.Base == base && t.rec.Base != base && t.settings.Problem == nil {
+		t.rec.Base = base
+		t.ledger.Retargeted()
 	}
 	s.Issue, s.Base, s.Branch, s.BaseHead = t.run.Issue, t.rec.Base, t.run.Branch, t.settings.BaseHead
 	if s.Branch != "" && (s.Branch == s.Base || s.Branch == t.settings.Info.DefaultBranch) {

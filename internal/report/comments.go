@@ -131,6 +131,8 @@ func Advice(topic loop.Topic) string {
 		return "Mend that, then say " + resume + "."
 	case loop.AboutReview:
 		return "Say " + resume + " to try the review again, or " + approve + " to go on without it."
+	case loop.AboutDraft:
+		return "Mark it ready for review, or say " + resume + " to have Ralph do so."
 	case loop.AboutChecks:
 		return "Ralph goes on by itself when the check turns green. Say " + resume + " to have it look again."
 	case loop.AboutNoCI:

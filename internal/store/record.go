@@ -50,6 +50,10 @@ type Record struct {
 	Status        string `json:"status,omitempty"`
 
 	PullClosed bool `json:"pull_closed,omitempty"`
+	// Draft says what the pull request was when last seen. Once it has been
+	// Undrafted, a draft is a person's doing.
+	Draft     bool `json:"draft,omitempty"`
+	Undrafted bool `json:"undrafted,omitempty"`
 	// Commits are the pull request's last ones, whose checks concern the run.
 	Commits []string `json:"commits,omitempty"`
 	// Head is what is known of the pull request's head.
@@ -90,6 +94,8 @@ type Head struct {
 	SHA string `json:"sha"`
 	// Since is when CI could first have started on it.
 	Since time.Time `json:"since"`
+	// Drafted is set if it has been the head of a draft, which CI may have skipped.
+	Drafted bool `json:"drafted,omitempty"`
 	// Unknown is since when GitHub has not known whether it can merge.
 	Unknown  time.Time `json:"unknown,omitzero"`
 	Queued   time.Time `json:"queued,omitzero"`
