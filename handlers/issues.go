@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/google/go-github/v66/github"
 
 	"ralph/internal/gh"
-	"ralph/internal/loop"
 	"ralph/internal/store"
 )
 
@@ -102,14 +100,7 @@ func (h *Handlers) takeEvents(ctx context.Context, run store.Run, label string, 
 		if in.Kind == store.Labelled && delivered.is(e) {
 			in.Body = new(delivered.Issue.GetBody())
 		}
-		again := in.Kind == store.Labelled && run.State == loop.Merged && !e.At.Before(run.Updated.Truncate(time.Second))
-		if again {
-			var err error
-			if run, err = h.Store.EnsureRun(ctx, run.Repo, run.Issue, run.Seq+1); err != nil {
-				return err
-			}
-		}
-		if err := h.Store.Add(ctx, run, in, again); err != nil {
+		if err := h.Store.Add(ctx, run, in, false); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,7 @@ func (t *turn) readBacklog(ctx context.Context) error {
 	s := &t.snap
 	s.Now, s.Timing, s.Ledger = t.Now(), t.Server.Timing, t.ledger
 	// A merged run's report is a record, which later edits must not rewrite.
-	if t.run.State != loop.Merged {
+	if t.run.State != loop.Merged && !t.superseded {
 		if err := t.vet(ctx, &t.rec.Text, t.issue); err != nil {
 			return err
 		}

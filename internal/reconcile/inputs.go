@@ -55,7 +55,7 @@ func (t *turn) obey(ctx context.Context) error {
 	for _, in := range t.inputs {
 		switch in.Kind {
 		case store.Labelled:
-			if t.ledger.Stopped != "" {
+			if t.ledger.Stopped != "" && !t.ledger.Merged {
 				t.resume(in, "")
 			}
 		case store.Declined:

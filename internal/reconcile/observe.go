@@ -56,32 +56,20 @@ func (t *turn) observe(ctx context.Context) (err error) {
 		return t.issueGone(ctx, err)
 	}
 	if t.run.Pull != 0 {
-		if t.pull, err = t.repo.Pull(ctx, t.run.Pull); err != nil {
+		t.pull, err = t.repo.Pull(ctx, t.run.Pull)
+	}
+	return err
+}
+
+// takeEvents takes in the issue's events, unless they are a later run's.
+func (t *turn) takeEvents(ctx context.Context) error {
+	if t.run.State == loop.Merged {
+		latest, err := t.Store.RunAt(ctx, t.run.Repo.ID, t.run.Issue)
+		if t.superseded = latest.Seq > t.run.Seq; t.superseded || err != nil {
 			return err
 		}
 	}
-	// The labels just read may be those of a run that began a moment ago.
-	return t.noteSuccessor(ctx)
-}
-
-// takeEvents takes in the issue's events, one of which may start a later run.
-func (t *turn) takeEvents(ctx context.Context) error {
-	if err := t.noteSuccessor(ctx); err != nil || t.superseded {
-		return err
-	}
-	if err := t.Intake.TakeEvents(ctx, *t.run, cmp.Or(t.rec.Label, t.snap.Config.Label), t.events); err != nil {
-		return err
-	}
-	return t.noteSuccessor(ctx)
-}
-
-func (t *turn) noteSuccessor(ctx context.Context) error {
-	if t.run.State != loop.Merged {
-		return nil
-	}
-	latest, err := t.Store.RunAt(ctx, t.run.Repo.ID, t.run.Issue)
-	t.superseded = latest.Seq > t.run.Seq
-	return err
+	return t.Intake.TakeEvents(ctx, *t.run, cmp.Or(t.rec.Label, t.snap.Config.Label), t.events)
 }
 
 func (t *turn) issueGone(ctx context.Context, err error) error {

@@ -38,6 +38,22 @@ func (t *turn) start(ctx context.Context) error {
 	return nil
 }
 
+// handOver leaves a labelling that came after the merge to the issue's next run,
+// with all that people have done on the issue since.
+func (t *turn) handOver(context.Context) error {
+	var own []store.Input
+	for _, in := range t.inputs {
+		t.superseded = t.superseded || t.pull.Merged && isLabelling(in) && !in.At.Before(t.pull.MergedAt)
+		if t.superseded && in.Number != t.run.Pull {
+			t.unsaved.HandedOver = append(t.unsaved.HandedOver, in)
+		} else {
+			own = append(own, in)
+		}
+	}
+	t.inputs = own
+	return nil
+}
+
 // explainNoRun answers people on an issue that no writer has labelled.
 func (t *turn) explainNoRun(ctx context.Context) error {
 	for _, in := range t.inputs {

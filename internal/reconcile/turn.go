@@ -67,6 +67,7 @@ func (t *turn) take(ctx context.Context) error {
 	}
 	for _, stage := range []func(context.Context) error{
 		t.settleWriting,
+		t.handOver,
 		t.readInputs,
 		t.readBacklog,
 		t.readPull,

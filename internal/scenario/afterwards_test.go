@@ -89,6 +89,30 @@ func TestAMergedRunLeavesTheIssueToTheNext(t *testing.T) {
 	Contains(t, run.Body(), "[x] [human]")
 }
 
+func TestALabelAfterAMergeThatRalphHasNotSeenStartsANewRun(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{})
+	run := w.Label(oneTask)
+	run.Await(loop.Ready)
+	merged := run.Pull()
+
+	stop := w.Sim.DropDeliveries(func(ghsim.Delivery) bool { return true })
+	run.Writer().Merge(merged.Number, ghsim.Squash)
+	run.Writer().Reopen(run.Number)
+	run.Writer().EditIssue(run.Number, run.Body()+"- [ ] Add the route\n- [ ] Add docs\n")
+	run.Writer().Unlabel(run.Number, "ralph")
+	run.Writer().Label(run.Number, "ralph")
+	w.Settle()
+	stop()
+	run.Say("/ralph skip Add docs")
+	Lacks(t, run.LastNotice(), "This run is merged")
+
+	run.Await(loop.Ready, "Ralph has finished", "skipped by writer")
+	Equal(t, "the branch", run.Pull().Branch, "ralph/1-names-2")
+	Equal(t, "the work", w.Agent.Work(), []string{"Add the model", "Add the route"})
+	Lacks(t, w.Repo.Pull(merged.Number).Body, "Add the route")
+}
+
 func TestARequestJustBeforeTheMergeComesFirst(t *testing.T) {
 	t.Parallel()
 	w := New(t, Options{})

@@ -99,13 +99,19 @@ func (s *Store) RunOf(ctx context.Context, repo Repo, issue int) (Run, error) {
 
 // EnsureRun returns an issue's run with that number, making its row if need be.
 func (s *Store) EnsureRun(ctx context.Context, repo Repo, issue, seq int) (Run, error) {
-	id := RunID(fmt.Sprintf("%d-%d-%d", repo.ID, issue, seq))
-	if _, err := exec(ctx, s.db, `INSERT INTO runs (id, installation, repo, owner, name, issue, seq, created, updated)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8) ON CONFLICT DO NOTHING`,
-		id, repo.Installation, repo.ID, repo.Owner, repo.Name, issue, seq, millis(s.now())); err != nil {
+	id, err := s.insertRun(ctx, s.db, repo, issue, seq)
+	if err != nil {
 		return Run{}, err
 	}
 	return s.Run(ctx, id)
+}
+
+func (s *Store) insertRun(ctx context.Context, q querier, repo Repo, issue, seq int) (RunID, error) {
+	id := RunID(fmt.Sprintf("%d-%d-%d", repo.ID, issue, seq))
+	_, err := exec(ctx, q, `INSERT INTO runs (id, installation, repo, owner, name, issue, seq, created, updated)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8) ON CONFLICT DO NOTHING`,
+		id, repo.Installation, repo.ID, repo.Owner, repo.Name, issue, seq, millis(s.now()))
+	return id, err
 }
 
 // Locate follows a repository that was renamed, transferred or reinstalled.

@@ -84,6 +84,8 @@ func (t *Turn) Keep(ctx context.Context) (_ context.Context, stop func()) {
 // Progress is what a turn saves together with the run, all or nothing.
 type Progress struct {
 	Taken []Input
+	// HandedOver are inputs for the issue's next run, whose row is made if need be.
+	HandedOver []Input
 	// Recorded is the id of the attempt that the ledger has taken in, or 0.
 	Recorded int
 	// Start is the order for a new attempt, or nil.
@@ -111,6 +113,9 @@ func (t *Turn) Save(ctx context.Context, p Progress) error {
 				return err
 			}
 		}
+		if err := t.handOver(ctx, tx, p.HandedOver); err != nil {
+			return err
+		}
 		if p.Recorded != 0 {
 			if _, err := exec(ctx, tx, `UPDATE attempts SET stage = 'recorded' WHERE run = $1 AND id = $2`, r.ID, p.Recorded); err != nil {
 				return err
@@ -132,6 +137,23 @@ func (t *Turn) Save(ctx context.Context, p Progress) error {
 		t.wakes = served
 	}
 	return err
+}
+
+func (t *Turn) handOver(ctx context.Context, tx *sql.Tx, inputs []Input) error {
+	if len(inputs) == 0 {
+		return nil
+	}
+	s, r := t.store, t.Run
+	next, err := s.insertRun(ctx, tx, r.Repo, r.Issue, r.Seq+1)
+	if err != nil {
+		return err
+	}
+	for _, in := range inputs {
+		if _, err := exec(ctx, tx, `UPDATE inputs SET run = $3 WHERE repo = $1 AND key = $2`, r.Repo.ID, in.key(), next); err != nil {
+			return err
+		}
+	}
+	return s.wake(ctx, tx, next)
 }
 
 func (t *Turn) followStop(ctx context.Context, tx *sql.Tx) error {

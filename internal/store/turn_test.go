@@ -135,6 +135,19 @@ func TestInputsAreTakenOnceAndInOrder(t *testing.T) {
 	})
 }
 
+func TestInputsThatAreHandedOverWakeTheNextRun(t *testing.T) {
+	onBoth(t, func(t *testing.T, r *rig) {
+		first, labelling := must(r.RunOf(r.ctx, shop, 1)), Input{Kind: Labelled, ID: 7}
+		r.ok(r.Add(r.ctx, first, labelling, false))
+		r.save(shop, 1, Progress{HandedOver: []Input{labelling}})
+
+		next := must(r.TakeTurn(r.ctx, must(r.RunOf(r.ctx, shop, 1)).ID)).Run
+		equal(t, "which run of the issue", next.Seq, 2)
+		equal(t, "its inputs", must(r.Inputs(r.ctx, next.ID)), []Input{labelling})
+		equal(t, "the first run's", len(must(r.Inputs(r.ctx, first.ID))), 0)
+	})
+}
+
 func TestNewsThatCanWaitWakesOnlyAnIdleRun(t *testing.T) {
 	onBoth(t, func(_ *testing.T, r *rig) {
 		busy, idle := r.order(shop, 1), r.save(shop, 2, Progress{})
