@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -12,7 +11,6 @@ import (
 	"ralph/internal/gate"
 	"ralph/internal/git"
 	"ralph/internal/iteration"
-	"ralph/internal/secret"
 	"ralph/prompts"
 )
 
@@ -52,15 +50,21 @@ type attempt struct {
 }
 
 func (r *Runner) newAttempt(job Job) *attempt {
-	credentials := slices.Clone(r.options.Secrets)
-	for _, a := range r.server.Agents {
-		credentials = append(credentials, agent.Credentials(a, r.options.Getenv)...)
-	}
-	return &attempt{
+	a := &attempt{
 		Attempt: job.Saved, saved: job.Saved.Verdict != "",
-		runner: r, job: job, order: job.Order,
-		credentials: credentials, log: newJournal(job.Log, secret.NewMasker(credentials...)),
+		runner: r, job: job, order: job.Order, log: newJournal(job.Log),
 	}
+	a.addCredentials(r.options.Secrets...)
+	for _, configured := range r.server.Agents {
+		a.addCredentials(agent.Credentials(configured, r.options.Getenv)...)
+	}
+	return a
+}
+
+// addCredentials has values masked from now on, and refused in a change.
+func (a *attempt) addCredentials(values ...string) {
+	a.credentials = append(a.credentials, values...)
+	a.log.hide(values...)
 }
 
 // iterate is one iteration, from top to bottom.

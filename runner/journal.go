@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 
 	"ralph/internal/agent"
@@ -24,25 +26,25 @@ const (
 // A journal is an iteration's live log. It knows the secrets to mask, and keeps
 // the agent's last words for the next prompt.
 type journal struct {
+	masker atomic.Pointer[secret.Masker]
+
 	mu     sync.Mutex
 	out    io.Writer
-	masker *secret.Masker
 	recent string
 }
 
-func newJournal(out io.Writer, masker *secret.Masker) *journal {
-	if out == nil {
-		out = io.Discard
-	}
-	return &journal{out: out, masker: masker}
+func newJournal(out io.Writer) *journal {
+	j := &journal{out: cmp.Or(out, io.Discard)}
+	j.masker.Store(secret.NewMasker())
+	return j
 }
 
-// hide adds secrets. It must be called before any command runs.
-func (j *journal) hide(secrets []string) { j.masker = j.masker.With(secrets...) }
+// hide adds secrets. It may run beside the other methods, but not beside itself.
+func (j *journal) hide(secrets ...string) { j.masker.Store(j.masker.Load().With(secrets...)) }
 
-func (j *journal) mask(text string) string { return j.masker.Mask(text) }
+func (j *journal) mask(text string) string { return j.masker.Load().Mask(text) }
 
-func (j *journal) masking(w io.Writer) io.WriteCloser { return j.masker.Writer(w) }
+func (j *journal) masking(w io.Writer) io.WriteCloser { return j.masker.Load().Writer(w) }
 
 // say logs the harness's own words.
 func (j *journal) say(format string, args ...any) { j.output("ralph: " + fmt.Sprintf(format, args...)) }

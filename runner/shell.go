@@ -71,7 +71,7 @@ func (a *attempt) connect() error {
 		return stuckError{err}
 	}
 	a.proxy = p
-	a.log.hide(p.Secrets())
+	a.log.hide(p.Secrets()...)
 	return nil
 }
 

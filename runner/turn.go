@@ -76,7 +76,7 @@ func (a *attempt) takeTurn(ctx context.Context, c sandbox.Command) error {
 	turn := agent.Turn{
 		Model: a.order.Model, Prompt: prompt, Command: c, Grace: server.Timing.Grace.Duration,
 		JobFile: filepath.Join(exchange, "job.json"), ResultFile: filepath.Join(exchange, "result.json"),
-		Getenv: a.runner.options.Getenv, Mask: a.log.mask, Events: a.log.event,
+		Getenv: a.runner.options.Getenv, Mask: a.log.mask, Renewed: a.addCredentials, Events: a.log.event,
 	}
 	turn.Agent, _ = server.Agent(a.order.Agent)
 	if err := os.Mkdir(exchange, 0o755); err != nil {

@@ -236,6 +236,31 @@ func TestALoginsTokensAreSecrets(t *testing.T) {
 	write(scope, iteration.Landed)
 }
 
+func TestTokensRenewedDuringTheTurnAreSecrets(t *testing.T) {
+	const (
+		login, token = ".claude/.credentials.json", "a-made-up-renewed-token"
+		renew        = `echo '{"accessToken":"` + token + `"}' >~/` + login + "\n"
+		succeed      = `echo '{"type":"result","is_error":false}'` + "\n"
+	)
+	leak := "echo " + token + " >notes" + says(`{"status":"done","summary":"`+token+`"}`)
+	for name, script := range map[string]string{
+		"and printed":       renew + "echo " + token + "\n" + leak + succeed,
+		"in silence":        leak + succeed + renew,
+		"with other fields": strings.Replace(renew, "accessToken", "idToken", 1) + leak + succeed,
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, home := newRig(t, nil), t.TempDir()
+			gittest.Write(t, home, files{login: `{"accessToken":"a-made-up-expired-token"}`})
+			g.opts.Getenv = func(name string) string { return map[string]string{"HOME": home}[name] }
+			g.server.Agents = []config.Agent{{Name: "script", Kind: config.Claude, Login: true, Command: []string{"sh", "-ec", script, "claude"}}}
+			a := g.run("", iteration.Objected)
+			if a.Change.Bundle != nil || strings.Contains(fmt.Sprint(a, g.saves, &g.log), token) {
+				t.Errorf("the token is kept or shown in %+v\n%s", a, &g.log)
+			}
+		})
+	}
+}
+
 func TestAPlaceholderKeyIsNoSecret(t *testing.T) {
 	g := newRig(t, nil)
 	g.opts.Secrets = []string{"ollama"}

@@ -41,18 +41,22 @@ type Turn struct {
 	// Grace is how long the agent may linger after giving its result. 0 is no bound.
 	Grace time.Duration
 
-	// Getenv reads Ralph's environment, for the key. It defaults to [os.Getenv].
+	// Getenv reads Ralph's environment, for the key.
 	Getenv func(string) string
-	// Mask, if set, hides secrets in the agent's words, before they are shortened.
+	// Mask hides secrets in the agent's words, before they are shortened.
 	Mask func(string) string
-	// Events, if set, is called with each event as it happens, one at a time.
+	// Renewed is told of each token that the CLI adds to its login, before Mask is
+	// given any later words and before Run returns.
+	Renewed func(tokens ...string)
+	// Events is called with each event as it happens, one at a time.
 	Events func(Event)
 }
 
 // Run runs a turn to its end. When it returns, the agent is dead and the model
 // is out of the sandbox's reach.
 func Run(ctx context.Context, box *sandbox.Sandbox, p *proxy.Proxy, turn Turn) Outcome {
-	turn.fillDefaults()
+	turn.Agent.Models = append([]string{turn.Agent.Model, turn.Agent.Stronger}, turn.Agent.Models...)
+	turn.Agent.Model = cmp.Or(turn.Model, turn.Agent.Model)
 	if err := usable(turn.Agent, turn.Getenv); err != nil {
 		return Outcome{Kind: Unusable, Reason: err.Error()}
 	}
@@ -80,20 +84,6 @@ func Run(ctx context.Context, box *sandbox.Sandbox, p *proxy.Proxy, turn Turn) O
 	}
 	e.account, e.cancelled = t.snapshot(), ctx.Err() != nil
 	return e.outcome(turn)
-}
-
-func (turn *Turn) fillDefaults() {
-	turn.Agent.Models = append([]string{turn.Agent.Model, turn.Agent.Stronger}, turn.Agent.Models...)
-	turn.Agent.Model = cmp.Or(turn.Model, turn.Agent.Model)
-	if turn.Getenv == nil {
-		turn.Getenv = os.Getenv
-	}
-	if turn.Mask == nil {
-		turn.Mask = func(text string) string { return text }
-	}
-	if turn.Events == nil {
-		turn.Events = func(Event) {}
-	}
 }
 
 func (turn *Turn) provider() proxy.Provider {
@@ -164,7 +154,14 @@ func (turn *Turn) execute(ctx context.Context, box *sandbox.Sandbox, l launch, r
 		if err != nil {
 			return exit, false, err
 		}
+		look := func() {
+			if tokens := lent.newTokens(); len(tokens) > 0 {
+				turn.Renewed(tokens...)
+			}
+		}
+		t.mask = func(text string) string { look(); return turn.Mask(text) }
 		defer func() {
+			look()
 			if err := lent.takeBack(); err != nil {
 				t.warn(err.Error())
 			}

@@ -20,11 +20,12 @@ import (
 // bench is a turn about to be run, with the folders that it needs.
 type bench struct {
 	Turn
-	t      *testing.T
-	box    *sandbox.Sandbox
-	budget proxy.Budget
-	env    map[string]string // Ralph's own
-	log    []string
+	t       *testing.T
+	box     *sandbox.Sandbox
+	budget  proxy.Budget
+	env     map[string]string // Ralph's own
+	log     []string
+	renewed []string
 	// refused is what the proxy refused, after the run.
 	refused []string
 }
@@ -78,9 +79,11 @@ func newBench(t *testing.T, o sandbox.Options, a config.Agent) *bench {
 			Binds: []sandbox.Bind{{Path: filepath.Join(dir, "io"), Writable: true}}, Timeout: 5 * time.Minute,
 		},
 		JobFile: filepath.Join(dir, "io", "job.json"), ResultFile: filepath.Join(dir, "io", "result.json"),
-		Grace:  time.Minute,
-		Getenv: func(name string) string { return b.env[name] },
-		Events: func(e Event) { b.log = append(b.log, e.String()) },
+		Grace:   time.Minute,
+		Getenv:  func(name string) string { return b.env[name] },
+		Mask:    func(text string) string { return text },
+		Renewed: func(tokens ...string) { b.renewed = append(b.renewed, tokens...) },
+		Events:  func(e Event) { b.log = append(b.log, e.String()) },
 	}
 	return b
 }
@@ -284,5 +287,20 @@ func TestALoginIsLentForTheTurn(t *testing.T) {
 		if got, copied := read(b.env["HOME"], file), read(b.Command.Home, file); got != want || copied != "" {
 			t.Errorf("the host has %s, want %s; the gate would see %q", got, want, copied)
 		}
+	}
+}
+
+func TestOnlyWhatCouldBeATokenCountsAsRenewed(t *testing.T) {
+	const file, old, first, second = ".claude/.credentials.json", "the-made-up-old-token", "a-made-up-first-token", "a-made-up-second-token"
+	b := script(t, config.Claude, `renew() { printf '{"token":"%s","refresh":"%s"}' "$1" "$2" >~/`+file+`; }
+		renew `+first+` `+old+`; echo renewed
+		until test -e heard; do :; done
+		renew word "$(printf %070000d 0)"; printf '{"key":"`+second+`"}' >>~/`+file+"\n"+claudeSuccess)
+	b.Agent.Login, b.Agent.KeyEnv, b.env["HOME"] = true, "", t.TempDir()
+	write(t, b.env["HOME"], map[string]string{file: `{"token":"` + old + `"}`})
+	b.Events = func(Event) { write(t, b.Command.Dir, map[string]string{"heard": ""}) }
+	b.want(Succeeded, "")
+	if got, want := strings.Join(b.renewed, " "), first+" "+second; got != want {
+		t.Errorf("got %.200q, want %q", got, want)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"ralph/internal/config"
 	"ralph/internal/proxy"
@@ -56,9 +57,14 @@ func Credentials(a config.Agent, getenv func(string) string) []string {
 		l := cli.traits().login
 		values = append(values, getenv(l.variable))
 		content, _ := os.ReadFile(l.path(getenv)) // what cannot be read is not lent
-		for _, match := range tokenField.FindAllSubmatch(content, -1) {
-			values = append(values, string(match[1]))
-		}
+		values = append(values, tokens(content)...)
+	}
+	return values
+}
+
+func tokens(login []byte) (values []string) {
+	for _, match := range tokenField.FindAllSubmatch(login, -1) {
+		values = append(values, string(match[1]))
 	}
 	return values
 }
@@ -79,6 +85,9 @@ type loan struct {
 	login
 	source, home string
 	original     []byte
+	// renewed holds the tokens that the copy has been seen to gain, and size their bytes.
+	renewed []string
+	size    int
 }
 
 func lend(l login, getenv func(string) string, home string) (*loan, error) {
@@ -93,17 +102,39 @@ func lend(l login, getenv func(string) string, home string) (*loan, error) {
 	return lent, nil
 }
 
+// The agent can write to the copy, so these bound what it can have masked: no
+// ordinary word, and not so much that masking grows slow.
+const (
+	minRenewed = 16
+	maxRenewed = 64 << 10
+)
+
+// newTokens returns the tokens that the copy has gained since the last call.
+func (l *loan) newTokens() []string {
+	if l.original == nil {
+		return nil
+	}
+	content, _, _ := readUntrusted(l.home, l.file)
+	known := len(l.renewed)
+	for _, token := range tokens(content) {
+		if len(token) >= minRenewed && l.size+len(token) <= maxRenewed && !slices.Contains(l.renewed, token) && !bytes.Contains(l.original, []byte(token)) {
+			l.renewed, l.size = append(l.renewed, token), l.size+len(token)
+		}
+	}
+	return l.renewed[known:]
+}
+
 // takeBack removes the copy before the gate runs. It keeps renewed tokens, since
 // the old ones no longer work, unless the original has changed meanwhile.
 func (l *loan) takeBack() error {
 	if l.original == nil {
 		return nil
 	}
-	renewed, _, _ := readUntrusted(l.home, l.file)
+	left, _, _ := readUntrusted(l.home, l.file)
 	err := proxy.WriteHome(l.home, map[string]string{l.file: ""})
 	current, _ := os.ReadFile(l.source)
-	if l.renews && !bytes.Equal(renewed, l.original) && bytes.Equal(current, l.original) && sameShape(l.original, renewed) {
-		err = errors.Join(err, replace(l.source, renewed))
+	if l.renews && !bytes.Equal(left, l.original) && bytes.Equal(current, l.original) && sameShape(l.original, left) {
+		err = errors.Join(err, replace(l.source, left))
 	}
 	if err != nil {
 		return fmt.Errorf("taking back the agent's login: %w", err)
