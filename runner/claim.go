@@ -14,9 +14,6 @@ func (a *attempt) claim() {
 		a.Finished = append(keys(a.order.Carried), a.Finished...)
 	}
 	a.Result.Findings = a.claimedFindings()
-	if a.Result.Status == iteration.TestFirst && !a.hasChange() {
-		a.note("The status test_first was refused, because no test was added.")
-	}
 }
 
 func (a *attempt) claimedTasks() []iteration.Task {
@@ -28,12 +25,18 @@ func (a *attempt) claimedTasks() []iteration.Task {
 		all = named
 	}
 	switch a.Result.Status {
-	case iteration.Done, iteration.AlreadyDone, iteration.Reported:
+	case iteration.AlreadyDone, iteration.Reported:
 		return all
+	case iteration.Done:
+		if a.hasChange() || a.Result.Summary != "" || len(all) == 0 {
+			return all
+		}
+		a.note("`done` was refused, because nothing was changed and no summary says why. If the task needs no change, answer `already_done` and say why.")
 	case iteration.TestFirst:
 		if a.hasChange() {
 			return all
 		}
+		a.note("The status test_first was refused, because no test was added.")
 	case iteration.Partial:
 		if a.hasChange() && len(a.order.Tasks) > 1 {
 			return named

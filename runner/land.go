@@ -54,6 +54,9 @@ func (a *attempt) publish(ctx context.Context) error {
 
 func (a *attempt) landed(commit string) error {
 	a.Change.Commit = commit
+	if len(a.order.Tasks) > 0 && len(a.Finished) == 0 {
+		return a.end(iteration.Landed, "Landed %.7s without a tick, %s", commit, a.Change.Subject)
+	}
 	return a.end(iteration.Landed, "Landed %.7s, %s", commit, a.Change.Subject)
 }
 

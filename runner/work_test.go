@@ -66,6 +66,21 @@ func TestWhatEachResultEarns(t *testing.T) {
 	}
 }
 
+func TestABareDoneWithNoChangeEarnsNoTick(t *testing.T) {
+	g := newRig(t, nil)
+	bare := says(`{"status":"done"}`)
+	a := g.run(bare, iteration.Unchanged)
+	g.equal("the tick and its evidence", joined(a.Finished)+string(a.Evidence.Grade), "")
+	g.contains("the notes", joined(a.Notes), "`done` was refused", "`already_done`")
+	g.equal("with a change", joined(g.run("touch new"+bare, iteration.Landed).Finished), "k3")
+}
+
+func TestACommitThatEarnedNoTickSaysSo(t *testing.T) {
+	g := newRig(t, nil)
+	a := g.run("touch new", iteration.Landed)
+	g.contains("the attempt", a.Reason+joined(a.Notes), "without a tick", "RALPH_RESULT")
+}
+
 func TestAlreadyDoneNeedsAGreenGate(t *testing.T) {
 	g := newRig(t, files{"broken": ""})
 	g.equal("finished", joined(g.run(says(`{"status":"already_done"}`), iteration.GateFailed).Finished), "")
