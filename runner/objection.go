@@ -95,6 +95,6 @@ func (a *attempt) object(objections []iteration.Objection) error {
 			a.Change.Bundle = nil
 		}
 	}
-	first := objections[0]
-	return a.end(iteration.Objected, "The guard objected. %s", strings.TrimPrefix(first.Path+": "+first.Detail, ": "))
+	o := objections[0]
+	return a.end(iteration.Objected, "The guard objected. %s", strings.TrimPrefix(o.Path+": "+o.Detail, ": "))
 }

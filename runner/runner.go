@@ -90,7 +90,7 @@ type Runner struct {
 
 // New returns a runner that keeps its mirrors, caches and workdirs in dir.
 func New(server config.Server, dir string, opts Options) (*Runner, error) {
-	dir, err := claim(dir)
+	dir, err := makeRealDir(dir)
 	if err != nil {
 		return nil, fmt.Errorf("creating the folder for workdirs: %w", err)
 	}
@@ -120,9 +120,9 @@ func environ(getenv func(string) string) []string {
 	return entries
 }
 
-// claim creates dir and returns its real path, by which a sandbox's git must
-// find the objects that it borrows.
-func claim(dir string) (string, error) {
+// makeRealDir creates dir and returns its real path, by which a sandbox's git
+// must find the objects that it borrows.
+func makeRealDir(dir string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err

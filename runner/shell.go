@@ -81,7 +81,7 @@ func (a *attempt) budget() proxy.Budget {
 	today := true
 	return proxy.Budget{
 		Prices: a.runner.server.Prices, Requests: a.runner.server.Caps.Requests,
-		Allow: func(context.Context) error {
+		Allow: func() error {
 			switch {
 			case !a.order.Allowance.Covers(spent):
 				return errors.New("the run's budget is spent")

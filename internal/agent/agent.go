@@ -67,7 +67,7 @@ func Run(ctx context.Context, box *sandbox.Sandbox, p *proxy.Proxy, turn Turn) O
 		route *proxy.Route
 		err   error
 	)
-	if Metered(turn.Agent) {
+	if metered(turn.Agent) {
 		if route, err = p.Open(turn.provider()); err != nil {
 			return Outcome{Kind: Unusable, Reason: fmt.Sprintf("agent %s: %v", turn.Agent.Name, err)}
 		}
@@ -105,7 +105,7 @@ func (turn *Turn) setting(box *sandbox.Sandbox) setting {
 	}
 	s.oauth = s.keyEnv == claudeToken || strings.HasPrefix(keyOf(a, turn.Getenv), "sk-ant-oat")
 	for _, file := range []string{turn.JobFile, turn.ResultFile} {
-		if dir := filepath.Dir(box.Inside(c, file)); file != "" && !slices.Contains(s.exchange, dir) {
+		if dir := filepath.Dir(box.Inside(c, file)); !slices.Contains(s.exchange, dir) {
 			s.exchange = append(s.exchange, dir)
 		}
 	}

@@ -131,7 +131,7 @@ func TestACommandGetsItsPromptJobAndEnvironment(t *testing.T) {
 	if got, want := strings.Join(b.log, "|"), `Do the task.|{"role":"implement"}|chosen *** key:`; got != want {
 		t.Errorf("log %q, want %q", got, want)
 	}
-	if !o.Spend.Unmetered || o.Text != "chosen *** key:" || read(b.ResultFile) == "" {
+	if !o.Spend.Unmetered || read(b.ResultFile) == "" {
 		t.Errorf("outcome %+v, result %q", o, read(b.ResultFile))
 	}
 }

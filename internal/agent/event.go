@@ -3,6 +3,7 @@ package agent
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -46,6 +47,8 @@ func shorten(text string, runes int) string {
 	}
 	return text
 }
+
+var escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // printable keeps an agent from driving the terminal that shows its words.
 func printable(text string) string {

@@ -108,9 +108,9 @@ func protocolOf(a config.Agent) config.Protocol {
 	}
 }
 
-// Metered reports whether an agent's model requests pass through the proxy, and
+// metered reports whether an agent's model requests pass through the proxy, and
 // so are held to the budget.
-func Metered(a config.Agent) bool { return protocolOf(a) != "" }
+func metered(a config.Agent) bool { return protocolOf(a) != "" }
 
 // KeyEnv returns the name of the variable that holds an agent's key: its
 // key_env, or else the first of the usual ones that is set, or else the most

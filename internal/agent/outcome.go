@@ -18,8 +18,6 @@ type Outcome struct {
 	Reason string
 	// Reset is when a limit ends, if the provider said.
 	Reset time.Time
-	// Text is the model's last words.
-	Text string
 	// Spend is the whole turn's. Of it, the proxy's budget has been told all but
 	// ClaimedUSD and what is Unmetered.
 	Spend iteration.Spend
@@ -58,9 +56,9 @@ type ending struct {
 }
 
 func (e ending) outcome(turn Turn) Outcome {
-	o := Outcome{Text: e.account.text, Spend: e.spend}
+	o := Outcome{Spend: e.spend}
 	switch {
-	case !Metered(turn.Agent):
+	case !metered(turn.Agent):
 		o.Spend = e.account.spend
 		o.Spend.Unmetered = true
 		e.fault = e.account.claimedFault()
@@ -86,7 +84,7 @@ func (e ending) outcome(turn Turn) Outcome {
 		o.Kind, o.Reason = Failed, "the agent reported an error: "+shorten(said.failure, 500)
 	case e.exit.OK():
 		o.Kind, o.Reason = Failed, "the agent exited without finishing its turn"
-	case e.exit.Code == notFound && said.text == "" && (!plain || strings.HasPrefix(said.notice, sandbox.CannotRun)):
+	case e.exit.Code == notFound && !said.spoke && (!plain || strings.HasPrefix(said.notice, sandbox.CannotRun)):
 		o.Kind, o.Reason = Unusable, fmt.Sprintf("agent %s: the sandbox cannot run %s (%s): install it, or add its folder to mounts",
 			turn.Agent.Name, Program(turn.Agent), shorten(said.notice, 200))
 	case said.notice != "":

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -95,8 +94,8 @@ func doTask(t *testing.T, b *bench, sim *modelsim.Server) {
 
 	want := sim.Served()
 	want.Unpriced, want.ClaimedUSD = want.Tokens(), o.Spend.ClaimedUSD
-	if o.Spend != want || o.Text != "Done." {
-		t.Errorf("got %+v, want the spend %+v", o, want)
+	if o.Spend != want || !slices.Contains(b.log, "Done.") {
+		t.Errorf("got %+v and the log %q, want the spend %+v and the model's last words", o, b.log, want)
 	}
 	seen := read(b.Command.Dir, "env.txt")
 	if !strings.Contains(seen, "/a/toolchain:") || !strings.Contains(seen, "HTTPS_PROXY=") || strings.Contains(seen, modelsim.Key) || read(b.ResultFile) == "" {
@@ -176,7 +175,7 @@ func TestRealCLIsStopWhenTheBudgetRunsOut(t *testing.T) {
 		b, sim := realBench(t, config.Bwrap, a, modelsim.Run("echo 1", "echo 2", "echo 3"))
 		var spent iteration.Spend
 		b.budget.Spent = func(s iteration.Spend) { spent = spent.Plus(s) }
-		b.budget.Allow = func(context.Context) error {
+		b.budget.Allow = func() error {
 			if !(iteration.Allowance{Tokens: 2000}).Covers(spent) {
 				return errors.New("the run's budget is spent")
 			}

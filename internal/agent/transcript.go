@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -23,8 +22,6 @@ const (
 	// maxText bounds an event's text, in runes.
 	maxText = 16 << 10
 )
-
-var escapes = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // transcript gathers what a CLI prints. An adapter's read fills it in.
 type transcript struct {
@@ -47,9 +44,10 @@ type account struct {
 	// limit, as the CLI tells them.
 	status int
 	reset  time.Time
-	// text is the model's last words, and notice the CLI's.
-	text, notice string
-	spend        iteration.Spend
+	// spoke is set once the model has said anything. notice is the CLI's last warning.
+	spoke  bool
+	notice string
+	spend  iteration.Spend
 }
 
 func (t *transcript) snapshot() account {
@@ -64,7 +62,7 @@ func (t *transcript) clean(text string) string {
 
 func (t *transcript) say(text string) {
 	if text = t.clean(text); text != "" {
-		t.text = text
+		t.spoke = true
 		t.emit(Event{Kind: Text, Text: text})
 	}
 }
@@ -108,9 +106,9 @@ func (t *transcript) resume() { t.ended, t.failure, t.status = time.Time{}, "", 
 
 // decode reads an event, passing over any field whose type is not the expected one.
 func decode[T any](line []byte, event *T) bool {
-	var mistyped *json.UnmarshalTypeError
 	err := json.Unmarshal(line, event)
-	return bytes.HasPrefix(line, []byte("{")) && (err == nil || errors.As(err, &mistyped))
+	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	return bytes.HasPrefix(line, []byte("{")) && (err == nil || mistyped)
 }
 
 // stream is an io.Writer that feeds a transcript line by line.

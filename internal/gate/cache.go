@@ -21,7 +21,7 @@ const (
 // at once, since that may be a flaky test or a service that was down, and the
 // same tree deserves another try.
 //
-// Processes may share one. The zero Cache remembers nothing.
+// Processes may share one.
 type Cache struct {
 	// Dir belongs to one repository, and is out of the sandbox's reach.
 	Dir string
@@ -30,9 +30,6 @@ type Cache struct {
 // Get returns the result of a plan on a tree, if it is known. The tree is its
 // id, joined with anything else that the result depends on.
 func (c Cache) Get(tree string, p Plan) (Result, bool) {
-	if c.Dir == "" {
-		return Result{}, false
-	}
 	path := c.path(tree, p)
 	if info, err := os.Stat(path); err != nil || time.Since(info.ModTime()) > cacheLife {
 		return Result{}, false
@@ -46,7 +43,7 @@ func (c Cache) Get(tree string, p Plan) (Result, bool) {
 
 // Put records a result. An error costs only a later run of the gate.
 func (c Cache) Put(tree string, p Plan, r Result) error {
-	if c.Dir == "" || !r.Passed {
+	if !r.Passed {
 		return nil
 	}
 	if err := c.write(c.path(tree, p), r); err != nil {

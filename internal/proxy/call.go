@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -39,7 +40,7 @@ func readCall(protocol config.Protocol, w http.ResponseWriter, req *http.Request
 	if match == nil || req.Method != http.MethodPost {
 		return call{}, fmt.Errorf("%.10s %.80q is not a call of the %s protocol", req.Method, path, protocol)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, int64(maxBody)))
+	body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, maxBody))
 	if err != nil {
 		return call{}, fmt.Errorf("reading its body, which may have %d MB: %w", maxBody>>20, err)
 	}
@@ -109,9 +110,7 @@ func (c call) url(base *url.URL) string {
 	}
 	u.Path += c.path
 	query := base.Query()
-	for name, values := range c.query {
-		query[name] = values
-	}
+	maps.Copy(query, c.query)
 	u.RawQuery = query.Encode()
 	return u.String()
 }

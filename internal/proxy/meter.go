@@ -81,7 +81,7 @@ type cacheDetails struct {
 func (m *meter) read(resp *http.Response) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		if strings.Contains(resp.Header.Get("Content-Type"), "json") {
-			body, _ := io.ReadAll(io.LimitReader(resp.Body, int64(maxBody)))
+			body, _ := io.ReadAll(io.LimitReader(resp.Body, maxBody))
 			m.document(body)
 			yield(body)
 			return

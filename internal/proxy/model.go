@@ -14,11 +14,14 @@ import (
 	"strings"
 	"time"
 
-	"ralph/internal/config"
 	"ralph/internal/iteration"
 )
 
-const maxErrorBody = 64 << 10
+const (
+	// maxBody bounds a model request, and one event of a reply.
+	maxBody      = 32 << 20
+	maxErrorBody = 64 << 10
+)
 
 var keyHeaders = []string{"X-Api-Key", "X-Goog-Api-Key", "Api-Key", "Authorization"}
 
@@ -185,6 +188,3 @@ func reject(w http.ResponseWriter, status int, reason string) {
 	message, _ := json.Marshal("ralph: " + reason)
 	fmt.Fprintf(w, `{"type":"error","error":{"type":"invalid_request_error","message":%s}}`, message)
 }
-
-// maxBody bounds a model request, and one event of a reply.
-const maxBody = int(32 * config.MB)

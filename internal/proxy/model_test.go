@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"compress/gzip"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -139,7 +138,7 @@ func TestTheBudgetAndTheCapStopTheNextRequest(t *testing.T) {
 		Broken: {Requests: 2},
 		OverBudget: {
 			Spent: func(s iteration.Spend) { spent = spent.Plus(s) },
-			Allow: func(context.Context) error {
+			Allow: func() error {
 				if spent.Tokens() > 2000 {
 					return errors.New("spent")
 				}

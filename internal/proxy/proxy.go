@@ -54,7 +54,7 @@ type Options struct {
 	Allow []string
 	// Provision is what the server's file gives the repository.
 	Provision config.Provision
-	// Getenv reads the variables that hold registries' tokens. It defaults to [os.Getenv].
+	// Getenv reads the variables that hold registries' tokens.
 	Getenv func(string) string
 	Budget Budget
 	// Log, if set, is told of each refusal once, from any goroutine.
@@ -90,9 +90,6 @@ type Proxy struct {
 // Start serves until [Proxy.Close].
 func Start(box *sandbox.Sandbox, o Options) (*Proxy, error) {
 	p := &Proxy{box: box, host: cmp.Or(o.Host, &Host{}), provision: o.Provision, budget: o.Budget, log: o.Log, allow: slices.Clone(o.Allow)}
-	if o.Getenv == nil {
-		o.Getenv = os.Getenv
-	}
 	var err error
 	if p.registries, err = provisioned(o.Provision.Registries, o.Getenv); err != nil {
 		return nil, err

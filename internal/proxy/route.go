@@ -39,7 +39,7 @@ type Budget struct {
 	Requests int
 	// Allow is asked before each request. Its error ends the turn as
 	// [OverBudget], and is the reason that people read.
-	Allow func(context.Context) error
+	Allow func() error
 	// Spent is told the cost of each request, before the agent can make the next.
 	Spent func(iteration.Spend)
 }
@@ -119,7 +119,7 @@ func (r *Route) admit() bool {
 	defer r.mu.Unlock()
 	budget := r.proxy.budget
 	if budget.Allow != nil && r.ctx.Err() == nil {
-		if err := budget.Allow(r.ctx); err != nil {
+		if err := budget.Allow(); err != nil {
 			r.note(&Fault{Kind: OverBudget, Reason: err.Error()})
 		}
 	}

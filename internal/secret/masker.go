@@ -17,7 +17,7 @@ const (
 )
 
 // A Masker replaces known values, and whatever [Find] finds, with "***". It is
-// safe for concurrent use. A nil Masker knows no values.
+// safe for concurrent use.
 type Masker struct {
 	values []string
 }
@@ -30,7 +30,7 @@ func NewMasker(values ...string) *Masker {
 
 // With returns a Masker that knows more values.
 func (m *Masker) With(values ...string) *Masker {
-	forms := slices.Clone(m.known())
+	forms := slices.Clone(m.values)
 	for _, value := range values {
 		value = strings.TrimSpace(value)
 		if len(value) < shortest {
@@ -62,13 +62,6 @@ func base64Forms(value string) []string {
 	return forms
 }
 
-func (m *Masker) known() []string {
-	if m == nil {
-		return nil
-	}
-	return m.values
-}
-
 // Mask returns text with its secrets masked.
 func (m *Masker) Mask(text string) string {
 	data := []byte(text)
@@ -77,7 +70,7 @@ func (m *Masker) Mask(text string) string {
 
 func (m *Masker) spans(text []byte) []span {
 	spans := shaped(text)
-	for _, value := range m.known() {
+	for _, value := range m.values {
 		for start := range occurrences(text, value) {
 			spans = append(spans, span{start: start, end: start + len(value)})
 		}

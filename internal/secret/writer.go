@@ -65,7 +65,7 @@ func (w *Writer) pass(end int) error {
 // reach is the length of the longest secret.
 func (w *Writer) reach() int {
 	reach := longest
-	for _, value := range w.masker.known() {
+	for _, value := range w.masker.values {
 		reach = max(reach, len(value))
 	}
 	return reach
@@ -84,7 +84,7 @@ func (w *Writer) undecided() int {
 			first = min(first, recent+i)
 		}
 	}
-	for _, value := range w.masker.known() {
+	for _, value := range w.masker.values {
 		first = min(first, partial(w.buf, value))
 	}
 	return first
