@@ -2,20 +2,42 @@ version: 2
 project_name: ralph
 
 builds:
-  - main: ./cmd/ralph
+  - &build
+    id: linux
+    goos: [linux]
+    goarch: [amd64, arm64]
+    main: ./cmd/ralph
     # Static, so that the same file also runs inside any sandbox's image.
     env: [CGO_ENABLED=0]
-    goos: [linux, darwin]
-    goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
+    # An archive's dst takes no template, so the folder gets its name here.
+    hooks:
+      post:
+        - mkdir -p dist/twin_{{ .Arch }}/linux_{{ .Arch }}
+        - cp -p "{{ .Path }}" dist/twin_{{ .Arch }}/linux_{{ .Arch }}
+  - <<: *build
+    id: macos
+    goos: [darwin]
+    hooks: {}
 
 archives:
-  - files: [README*, docs/**/*, docs/*.md]
+  - id: linux
+    ids: [linux]
+    files: [README*, docs/**/*, docs/*.md]
+  - id: macos
+    ids: [macos]
+    files:
+      - README*
+      - docs/**/*
+      - docs/*.md
+      # Containers run this one as their supervisor.
+      - {src: "dist/twin_{{ .Arch }}", dst: .}
 
 nfpms:
-  - formats: [deb]
+  - ids: [linux]
+    formats: [deb]
     maintainer: The Ralph authors
     description: Works through an issue's checklist with a coding agent
     section: devel

@@ -5,6 +5,7 @@ package deploy_test
 import (
 	"encoding/json"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"ralph/deploy"
 	"ralph/internal/config"
 	"ralph/internal/need"
 )
@@ -120,10 +122,19 @@ func TestCompose(t *testing.T) {
 }
 
 func TestImageInstallsTheAgentsThatAreTested(t *testing.T) {
-	script := regexp.MustCompile(`node -p '([^']*)'`).FindStringSubmatch(read(t, "Containerfile"))[1]
-	pins := run(t, "..", need.Program(t, "node"), "-p", strings.Replace(script, "/tmp/", "./", 1))
-	same(t, regexp.MustCompile(`@\d[\d.]*\s*`).Split(pins, -1),
-		[]string{"@anthropic-ai/claude-code", "@github/copilot", "@google/gemini-cli", "@openai/codex", "opencode-ai", ""})
+	var tested struct{ DevDependencies map[string]string }
+	must(t, json.Unmarshal([]byte(read(t, "../package.json")), &tested))
+	maps.DeleteFunc(tested.DevDependencies, func(name, _ string) bool { return strings.HasPrefix(name, "@octokit/") })
+
+	base, _, _ := strings.Cut(deploy.Containerfile(), " AS build\n")
+	installed := map[string]string{}
+	for _, pin := range regexp.MustCompile(`(\S+)@(\d\S*)`).FindAllStringSubmatch(base, -1) {
+		installed[pin[1]] = pin[2]
+	}
+	same(t, installed, tested.DevDependencies)
+	if strings.Contains(base, "\nCOPY ") {
+		t.Error("the base stage reads its context, which an installed Ralph does not have")
+	}
 }
 
 func TestOnlyVariablesThatRalphReadsAreSet(t *testing.T) {

@@ -31,15 +31,42 @@ func clone(t *testing.T) string {
 	return dir
 }
 
+// snapshot builds a release for this machine's architecture alone, with further
+// replacements in its settings.
+func snapshot(t *testing.T, source string, oldAndNew ...string) {
+	t.Helper()
+	changes := strings.NewReplacer(append(oldAndNew, "[amd64, arm64]", "["+runtime.GOARCH+"]")...)
+	settings := write(t, t.TempDir(), "goreleaser.yaml", changes.Replace(read(t, filepath.Join(source, ".goreleaser.yaml"))))
+	run(t, source, need.Program(t, "goreleaser"), "release", "--snapshot", "--config", settings)
+}
+
+func TestTheMacOSArchiveHoldsTheLinuxProgramToo(t *testing.T) {
+	need.Slow(t)
+	source, root := clone(t), t.TempDir()
+	// Only the layout is in question, and an empty program compiles far sooner.
+	write(t, source, "empty.go", "package main\n\nfunc main() {}\n")
+	snapshot(t, source, "main: ./cmd/ralph", "main: ./empty.go")
+	archives, _ := filepath.Glob(filepath.Join(source, "dist", "*darwin*.tar.gz"))
+	if len(archives) != 1 {
+		t.Fatalf("want one archive, got %v", archives)
+	}
+	run(t, root, "tar", "-xzf", archives[0])
+
+	for path, system := range map[string]string{"ralph": "darwin", "linux_" + runtime.GOARCH + "/ralph": "linux"} {
+		mentions(t, run(t, root, "go", "version", "-m", path), "GOOS="+system)
+		info, err := os.Stat(filepath.Join(root, path))
+		must(t, err)
+		same(t, info.Mode()&0o100, 0o100)
+	}
+}
+
 func TestInstallFromTheDeb(t *testing.T) {
 	need.Slow(t)
-	goreleaser, dpkg := need.Program(t, "goreleaser"), need.Program(t, "dpkg-deb")
+	dpkg := need.Program(t, "dpkg-deb")
 	source, root := clone(t), t.TempDir()
 
 	// Each target takes minutes to compile, so build only the one that can run here.
-	thisMachine := strings.NewReplacer("[linux, darwin]", "[linux]", "[amd64, arm64]", "["+runtime.GOARCH+"]")
-	settings := write(t, t.TempDir(), "goreleaser.yaml", thisMachine.Replace(read(t, filepath.Join(source, ".goreleaser.yaml"))))
-	run(t, source, goreleaser, "release", "--snapshot", "--config", settings)
+	snapshot(t, source, "id: macos\n    goos:", "id: macos\n    skip: true\n    goos:")
 	debs, _ := filepath.Glob(filepath.Join(source, "dist", "*.deb"))
 	if len(debs) != 1 {
 		t.Fatalf("want one package, got %v", debs)

@@ -109,10 +109,11 @@ func (a *attempt) noteRefusals() {
 // branch's files, never the run's.
 func (a *attempt) image(ctx context.Context) (sandbox.Image, error) {
 	settings := a.order.Config
+	image := sandbox.Image{Name: settings.Image, Log: func(line string) { a.log.say("%s", line) }}
 	if a.runner.server.Sandbox != config.Podman || settings.Image != "" || settings.Containerfile == "" {
-		return sandbox.Image{Name: settings.Image}, nil
+		return image, nil
 	}
-	image := sandbox.Image{Context: filepath.Join(a.dir, "image"), Containerfile: settings.Containerfile}
+	image.Context, image.Containerfile = filepath.Join(a.dir, "image"), settings.Containerfile
 	switch err := os.Mkdir(image.Context, 0o755); {
 	case errors.Is(err, os.ErrExist):
 		return image, nil

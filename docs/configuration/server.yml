@@ -6,7 +6,7 @@
 # is an example.
 
 # sandbox is bwrap, podman or none. podman also works with Docker's command
-# line.
+# line, and is the default on macOS.
 #sandbox: bwrap
 
 # mounts are more host paths to show, read-only, in the sandbox.

@@ -24,7 +24,10 @@ package config
 
 //go:generate go run ./reference
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 // Defaults returns the settings that hold when no file says otherwise.
 func Defaults() Server {
@@ -44,7 +47,7 @@ func Defaults() Server {
 				GateTime:      Duration{15 * time.Minute},
 			},
 		},
-		Sandbox: Bwrap,
+		Sandbox: DefaultSandbox(runtime.GOOS),
 		Caps: Caps{
 			Silence: Duration{10 * time.Minute},
 			Memory:  8 * GB, Processes: 2048, Requests: 300, Log: 64 * MB, Tmp: 2 * GB, Cache: 10 * GB,

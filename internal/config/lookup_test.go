@@ -38,3 +38,8 @@ roles: {fix: {model: haiku}}
 	same(t, []string{s.Roles.For("fix").Model, s.Roles.For("preflight").Model}, []string{"haiku", ""})
 	same(t, []bool{s.WorksFor("acme"), s.WorksFor("other"), config.Defaults().WorksFor("other")}, []bool{true, false, true})
 }
+
+func TestMacOSLooksForAContainerEngineByDefault(t *testing.T) {
+	same(t, config.DefaultSandbox("darwin"), config.Podman)
+	same(t, config.DefaultSandbox("linux"), config.Bwrap)
+}

@@ -4,7 +4,8 @@ package config
 type Server struct {
 	Repo `yaml:",inline"`
 
-	// Sandbox is bwrap, podman or none. podman also works with Docker's command line.
+	// Sandbox is bwrap, podman or none. podman also works with Docker's command line,
+	// and is the default on macOS.
 	Sandbox SandboxKind `yaml:"sandbox" json:"sandbox" required:"true"`
 	// Mounts are more host paths to show, read-only, in the sandbox.
 	Mounts []string `yaml:"mounts" json:"mounts" form:"absolute"`
@@ -194,6 +195,14 @@ const (
 	Podman    SandboxKind = "podman"
 	NoSandbox SandboxKind = "none"
 )
+
+// DefaultSandbox returns the kind for a system, as [runtime.GOOS] names it.
+func DefaultSandbox(system string) SandboxKind {
+	if system == "linux" {
+		return Bwrap
+	}
+	return Podman
+}
 
 // AgentKind names an agent CLI.
 type AgentKind string

@@ -56,7 +56,7 @@ func (b *bwrap) describe() []string {
 }
 
 func (b *bwrap) launch(_ context.Context, c *Command, std streams) (*process, error) {
-	ours, theirs, err := controlPair()
+	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (b *bwrap) launch(_ context.Context, c *Command, std streams) (*process, er
 		}
 	}()
 	if err != nil {
-		ours.close()
+		_ = ours.Close()
 		return nil, err
 	}
 
@@ -76,7 +76,7 @@ func (b *bwrap) launch(_ context.Context, c *Command, std streams) (*process, er
 	cmd := exec.Command(b.program, b.args(c, &st)...)
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{}, files
 	p := newProcess(cmd, std)
-	p.control = ours
+	p.link = socketLink{ours}
 	p.env = append(toolchainEnv(), "PATH="+strings.Join(b.view.path, ":"), "TMPDIR=/tmp")
 	p.limits = limits{Memory: int64(b.caps.Memory), Processes: b.caps.Processes, Rlimits: b.cgroups == ""}
 	if b.user.borrowed {
@@ -86,7 +86,7 @@ func (b *bwrap) launch(_ context.Context, c *Command, std streams) (*process, er
 		err = st.start(p)
 	}
 	if err != nil {
-		ours.close()
+		_ = ours.Close()
 		p.release()
 		return nil, err
 	}

@@ -28,7 +28,6 @@ func TestOutputIsASignOfLife(t *testing.T) {
 	out := must(openOutput(&Command{}, 0, currentUser()))
 	out.opened = out.opened.Add(-time.Hour)
 	must(out.inner.out.WriteString("hello"))
-	out.inner.close()
 	out.finish()
 	if quiet := out.quiet(); quiet >= time.Hour {
 		t.Errorf("quiet for %s after printing", quiet)

@@ -91,3 +91,15 @@ func (t cgroupTree) confine(p *process) error {
 func cgroupSet(dir, file, value string) error {
 	return os.WriteFile(filepath.Join(dir, file), []byte(value), 0o644)
 }
+
+func cgroupWords(dir, file string) []string {
+	text, _ := os.ReadFile(filepath.Join(dir, file))
+	return strings.Fields(string(text))
+}
+
+// cgroupCounted reports whether a counter in a cgroup's file is above zero.
+func cgroupCounted(dir, file, counter string) bool {
+	words := cgroupWords(dir, file)
+	i := slices.Index(words, counter)
+	return i >= 0 && i+1 < len(words) && words[i+1] != "0"
+}

@@ -63,16 +63,6 @@ type Bind struct {
 	Writable bool
 }
 
-// An Image is named, or else built.
-type Image struct {
-	// Name is an image that the engine has or can pull.
-	Name string
-	// Context is a folder that holds the base branch's files.
-	Context string
-	// Containerfile is a path within Context.
-	Containerfile string
-}
-
 // Inside returns the path at which c's program finds a path of the host. It
 // reads only c.Dir and c.Home.
 func (s *Sandbox) Inside(c Command, path string) string {

@@ -8,7 +8,7 @@ import (
 	osuser "os/user"
 	"path/filepath"
 	"regexp"
-	"slices"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -23,6 +23,8 @@ const podmanUser = "ralph-test"
 
 // TestRootlessPodman imports an image made of this host's programs, and runs
 // all the other tests again, as an ordinary user and with podman among the kinds.
+// Then it runs podman's as on macOS: through the remote client, with the paths
+// that a virtual machine needs.
 func TestRootlessPodman(t *testing.T) {
 	need.Slow(t)
 	for _, program := range []string{"podman", "runc", "newuidmap", "bwrap"} {
@@ -49,11 +51,16 @@ func TestRootlessPodman(t *testing.T) {
 		t.Skipf("needs a range for %s in /etc/subuid and /etc/subgid", account.Username)
 	}
 	const image = "localhost/ralph-test:latest"
+	command := func(args ...string) *exec.Cmd {
+		cmd := exec.Command(args[0], args[1:]...)
+		cmd.Dir, cmd.SysProcAttr = home, attr
+		cmd.Env = []string{"HOME=" + home, "XDG_RUNTIME_DIR=" + home + "/run", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", imageVar + "=" + image}
+		return cmd
+	}
 	as := func(stdin []byte, args ...string) string {
 		t.Helper()
-		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Dir, cmd.SysProcAttr, cmd.Stdin = home, attr, bytes.NewReader(stdin)
-		cmd.Env = []string{"HOME=" + home, "XDG_RUNTIME_DIR=" + home + "/run", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", imageVar + "=" + image}
+		cmd := command(args...)
+		cmd.Stdin = bytes.NewReader(stdin)
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Errorf("%s: %v\n%s", args, err, out)
@@ -67,6 +74,17 @@ func TestRootlessPodman(t *testing.T) {
 	as(imageOf(self, "sh", "cat", "chmod", "env", "head", "id", "ln", "ls", "mkdir", "sleep"), "podman", "import", "--change=ENV PATH=/bin", "-", image)
 	if out := as(nil, self, "-test.v", "-test.skip=TestRootlessPodman"); !strings.Contains(out, "--- PASS: TestMemory/podman") {
 		t.Error("the tests did not pass under podman")
+	}
+
+	socket := home + "/run/podman.sock"
+	service := command("podman", "system", "service", "--time=0", "unix://"+socket)
+	check(service.Start())
+	defer func() { _, _ = service.Process.Signal(syscall.SIGTERM), service.Wait() }()
+	eventually(t, "podman serves its socket", func() bool { return command("podman", "--url=unix://"+socket, "version").Run() == nil })
+	write(filepath.Join(home, "linux_"+runtime.GOARCH, "ralph"), read(self))
+	out := as(nil, "env", "CONTAINER_HOST=unix://"+socket, systemVar+"=darwin", self, "-test.v", "-test.run=/podman", "-test.skip=TestRootlessPodman|TestOnMacOS")
+	if !strings.Contains(out, "--- PASS: TestForwardsAppearOnLoopback/podman") {
+		t.Error("the tests did not pass as on macOS")
 	}
 	eventually(t, "no container is left", func() bool { return as(nil, "podman", "ps", "--all", "--quiet") == "" })
 }
@@ -105,64 +123,4 @@ func TestOnlyPodmanBuildsAContainerfile(t *testing.T) {
 			equal(t, "the output", succeed(t, s, c), want)
 		}
 	})
-}
-
-// fakeDocker puts on PATH a docker that records its calls, an argument a line,
-// and cannot run a container.
-func fakeDocker(t *testing.T) (calls func() []string) {
-	bin := folder(t)
-	log := write(filepath.Join(bin, "log"), "")
-	write(filepath.Join(bin, "docker"), `#!/bin/sh
-printf '%s\n' "$@" >>`+log+`
-case $1 in
-info) echo '{"MemoryLimit": true, "PidsLimit": true}' ;;
-image) test -e `+bin+`/built ;;
-build) : >`+bin+`/built ;;
-run) echo 'the stand-in runs nothing' >&2; exit 125 ;;
-esac`)
-	t.Setenv("PATH", bin)
-	return func() []string { return strings.Split(read(log), "\n") }
-}
-
-func TestDockersCommandLine(t *testing.T) {
-	calls := fakeDocker(t)
-	s := box(config.Podman, config.Caps{Memory: config.GB, Processes: 100, Tmp: config.MB})
-	check(s.Check(t.Context()))
-	if said := s.Describe(); !strings.Contains(said, "docker runs") || !strings.Contains(said, "by cgroups") {
-		t.Errorf("the description is %q", said)
-	}
-	c := script(folder(t), "echo canary")
-	c.Env, c.Image = []string{"KEY=canary"}, Image{Name: "example.test/tools:1"}
-	if _, err := s.Run(t.Context(), c); err == nil || !strings.Contains(err.Error(), "the stand-in runs nothing") {
-		t.Errorf("got %v, want the engine's own words", err)
-	}
-
-	args, id := calls(), strconv.Itoa(s.user.uid)
-	for _, want := range []string{
-		"pull", "run", "rm", "example.test/tools:1", "--network=none", "--read-only", "--cap-drop=ALL",
-		"--memory=1073741824", "--pids-limit=164", "--tmpfs=/tmp:rw,exec,mode=1777,size=1048576", "--env=https_proxy=",
-		"--user=" + id + ":" + strconv.Itoa(s.user.gid), "--volume=" + c.Dir + ":/ralph/work:rw",
-	} {
-		equal(t, "passing "+want, slices.Contains(args, want), true)
-	}
-	for _, unwanted := range []string{"canary", "--userns", "--http-proxy", "--read-only-tmpfs", "--image-volume"} {
-		equal(t, "passing "+unwanted, strings.Contains(strings.Join(args, " "), unwanted), false)
-	}
-}
-
-func TestImagesAreCheckedAndBuiltOnce(t *testing.T) {
-	calls := fakeDocker(t)
-	e, context := must(findEngine()), folder(t)
-	write(filepath.Join(context, "Containerfile"), "FROM scratch\n")
-	check(os.Symlink(write(filepath.Join(folder(t), "private"), ""), filepath.Join(context, "link")))
-	for _, bad := range []Image{{}, {Name: "--help"}, {Name: "oci-archive:" + context}, {Context: context, Containerfile: "link"}, {Context: context, Containerfile: "gone"}} {
-		if _, err := e.image(t.Context(), bad); err == nil {
-			t.Errorf("%+v was accepted", bad)
-		}
-	}
-	equal(t, "the calls for bad images", strings.Join(calls(), ""), "")
-
-	image := Image{Context: context, Containerfile: "Containerfile"}
-	equal(t, "the second name", must(e.image(t.Context(), image)), must(e.image(t.Context(), image)))
-	equal(t, "the number of builds", strings.Count(strings.Join(calls(), " "), " build "), 1)
 }

@@ -96,8 +96,8 @@ func relay(l net.Listener, f Forward) (stop func()) {
 	}
 }
 
-// join copies both ways until both sides have finished. A server that is down
-// shows as a connection that closes at once.
+// join connects a client to f's server. A server that is down shows as a
+// connection that closes at once.
 func join(ctx context.Context, client net.Conn, f Forward) {
 	defer client.Close()
 	network, address := "tcp", f.Address
@@ -109,17 +109,22 @@ func join(ctx context.Context, client net.Conn, f Forward) {
 		return
 	}
 	defer server.Close()
-	abort := func() { _, _ = client.Close(), server.Close() }
-	defer context.AfterFunc(ctx, abort)()
+	splice(ctx, client, server)
+}
 
-	pour := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from) // However it ended, the other side reads an end.
-		if half, ok := to.(interface{ CloseWrite() error }); ok {
-			_ = half.CloseWrite()
-		}
-	}
+// splice copies both ways until both sides have finished, or ctx has.
+func splice(ctx context.Context, a, b net.Conn) {
+	defer context.AfterFunc(ctx, func() { _, _ = a.Close(), b.Close() })()
 	var wg sync.WaitGroup
-	wg.Go(func() { pour(server, client) })
-	pour(client, server)
+	wg.Go(func() { pour(a, b) })
+	pour(b, a)
 	wg.Wait()
+}
+
+// pour copies all that it can. However that ended, a connection then reads an end.
+func pour(to io.Writer, from io.Reader) {
+	_, _ = io.Copy(to, from)
+	if half, ok := to.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite()
+	}
 }

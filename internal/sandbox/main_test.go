@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -24,8 +25,12 @@ import (
 // tests, which then cover podman too.
 const imageVar = "SANDBOX_TEST_IMAGE"
 
+// systemVar names the system whose paths a third run takes.
+const systemVar = "SANDBOX_TEST_OS"
+
 // TestMain lets the test binary play the workloads, none of which runs for ever.
 func TestMain(m *testing.M) {
+	hostOS = cmp.Or(os.Getenv(systemVar), hostOS)
 	if len(os.Args) > 3 && os.Args[1] == "workload" {
 		if err := workload(os.Args[2], os.Args[3]); err != nil {
 			fmt.Println(err)

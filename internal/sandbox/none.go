@@ -19,7 +19,7 @@ func (bare) launch(_ context.Context, _ *Command, std streams) (*process, error)
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs, err := controlPair()
+	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -29,10 +29,10 @@ func (bare) launch(_ context.Context, _ *Command, std streams) (*process, error)
 	cmd.Env = []string{}
 	cmd.ExtraFiles = []*os.File{theirs}
 	p := newProcess(cmd, std)
-	p.control = ours
+	p.link = socketLink{ours}
 	p.env = append(toolchainEnv(), "PATH="+os.Getenv("PATH"), "TMPDIR="+os.TempDir())
 	if err := p.start(); err != nil {
-		ours.close()
+		_ = ours.Close()
 		return nil, err
 	}
 	return p, nil

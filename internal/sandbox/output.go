@@ -21,6 +21,20 @@ func (s streams) close() {
 	}
 }
 
+// openPipes returns the command's ends, and the others. With oneOutput its two
+// outputs share a pipe, and so stay in the order written; outer.out is then nil.
+func openPipes(oneOutput bool) (inner, outer streams, err error) {
+	var inErr, outErr, errErr error
+	inner.in, outer.in, inErr = os.Pipe()
+	outer.err, inner.err, errErr = os.Pipe()
+	if oneOutput {
+		inner.out = inner.err
+	} else {
+		outer.out, inner.out, outErr = os.Pipe()
+	}
+	return inner, outer, errors.Join(inErr, outErr, errErr)
+}
+
 // output carries a command's streams, and measures them for the caps on log
 // size and silence. It holds nothing back, so its memory is constant.
 type output struct {
@@ -46,17 +60,9 @@ const headSize = 2 << 10
 
 func openOutput(c *Command, limit int64, u user) (*output, error) {
 	o := &output{limit: limit, refused: make(chan struct{}), opened: time.Now()}
-	var inErr, outErr, errErr error
-	o.inner.in, o.outer.in, inErr = os.Pipe()
-	o.outer.err, o.inner.err, errErr = os.Pipe()
-	// One pipe for one writer keeps the two streams in the order written.
 	shared := reflect.ValueOf(c.Stdout).Comparable() && c.Stdout == c.Stderr
-	if shared {
-		o.inner.out = o.inner.err
-	} else {
-		o.outer.out, o.inner.out, outErr = os.Pipe()
-	}
-	err := errors.Join(inErr, outErr, errErr)
+	var err error
+	o.inner, o.outer, err = openPipes(shared)
 	if err == nil && u.borrowed {
 		// Only a pipe's owner can open it again, as /dev/stdout.
 		err = errors.Join(o.inner.in.Chown(u.uid, u.gid), o.inner.out.Chown(u.uid, u.gid), o.inner.err.Chown(u.uid, u.gid))
@@ -121,6 +127,7 @@ func (o *output) quiet() time.Duration {
 // finish delivers what is left in the pipes. Without a sandbox, on macOS, a
 // process that left the group can hold them open for ever.
 func (o *output) finish() {
+	o.inner.close()
 	defer time.AfterFunc(patience, o.outer.close).Stop()
 	o.copiers.Wait()
 	o.outer.close()
@@ -134,10 +141,5 @@ func (o *output) passedCap() Reason {
 	return Exited
 }
 
-// explain adds what the sandbox printed to a failure to start it.
-func (o *output) explain(err error) error {
-	if said := strings.TrimSpace(string(o.head)); said != "" {
-		return fmt.Errorf("%w: %s", err, said)
-	}
-	return err
-}
+// firstWords may be called after finish.
+func (o *output) firstWords() string { return strings.TrimSpace(string(o.head)) }

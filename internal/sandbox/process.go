@@ -12,7 +12,7 @@ const patience = 10 * time.Second
 
 // A process is a running supervisor, or the program that wraps one.
 type process struct {
-	control control
+	link link
 	// env is the kind's part of the command's environment.
 	env    []string
 	limits limits
@@ -22,6 +22,8 @@ type process struct {
 
 	// passedCap names a cap that the kernel enforced, after the end.
 	passedCap func() Reason
+	// lastWords are what a wrapper printed apart from the command, after the end.
+	lastWords func() string
 	// release frees what the launcher made for this process.
 	release func()
 }
@@ -35,6 +37,7 @@ func newProcess(cmd *exec.Cmd, std streams) *process {
 		cmd:       cmd,
 		exited:    make(chan struct{}),
 		passedCap: func() Reason { return Exited },
+		lastWords: func() string { return "" },
 		release:   func() {},
 	}
 }
@@ -52,13 +55,13 @@ func (p *process) start() error {
 
 // end has the supervisor kill everything, and waits until it has.
 func (p *process) end() {
-	p.control.hangUp()
+	p.link.hangUp()
 	select {
 	case <-p.exited:
 	case <-time.After(patience):
 	}
 	p.kill()
-	p.control.close()
+	p.link.close()
 }
 
 // kill ends the process group, which may outlive a supervisor that was killed.

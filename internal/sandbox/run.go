@@ -59,13 +59,12 @@ func (s *Sandbox) supervise(ctx context.Context, c *Command) (Exit, error) {
 		return Exit{}, err
 	}
 	p, err := s.launcher.launch(ctx, c, out.inner)
-	out.inner.close()
 	if err != nil {
 		out.finish()
 		if ctx.Err() != nil {
 			return s.killedFor(Cancelled, c), nil
 		}
-		return Exit{}, out.explain(err)
+		return Exit{}, err
 	}
 
 	var (
@@ -94,7 +93,7 @@ func (s *Sandbox) supervise(ctx context.Context, c *Command) (Exit, error) {
 	case errors.Is(talkErr, errNoVerdict):
 		return Exit{Code: killed}, nil
 	case talkErr != nil:
-		return Exit{}, out.explain(talkErr)
+		return Exit{}, fmt.Errorf("%w: %s", talkErr, cmp.Or(p.lastWords(), out.firstWords()))
 	}
 	return Exit{Code: v.Code}, nil
 }
@@ -113,14 +112,14 @@ func (s *Sandbox) talk(p *process, c *Command) (verdict, error) {
 		}
 		defer release()
 	}
-	listeners, err := p.control.begin(plan)
+	listeners, err := p.link.begin(plan)
 	if err != nil {
 		return verdict{}, err
 	}
 	for i, l := range listeners {
 		defer relay(l, c.Forwards[i])()
 	}
-	return p.control.verdict()
+	return p.link.verdict()
 }
 
 // await returns Exited once ended is closed, or the reason to end it sooner.

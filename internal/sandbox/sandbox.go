@@ -6,10 +6,11 @@
 // supervisor, which is Ralph's own binary run again. It starts the command,
 // watches its memory and processes, and kills whatever is left at the end.
 //
-// The supervisor and Ralph share one unix connection. When it closes, because
-// a cap was passed or because Ralph died, the supervisor kills everything. The
-// connection also carries listening sockets out of the sandbox's network, so
-// Ralph itself serves each [Forward] and no socket of the host is mounted.
+// The supervisor and Ralph share one link: a unix connection, or for a container
+// a tunnel through the engine's standard streams. When it closes, because a cap
+// was passed or because Ralph died, the supervisor kills everything. The link
+// also brings callers out of the sandbox's network, so Ralph itself serves each
+// [Forward] and no socket of the host is mounted.
 //
 // Time, silence and log size are measured outside, in [Sandbox.Run].
 package sandbox

@@ -6,22 +6,24 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 )
 
-// supervisorArg, as the first argument, makes any binary that links this
-// package a supervisor, test binaries included. The control connection is
-// descriptor 3, or the socket that a second argument names.
-const supervisorArg = "__sandbox-supervisor"
-
 const (
-	controlFD     = 3
+	// supervisorArg, as the first argument, makes any binary that links this
+	// package a supervisor, test binaries included.
+	supervisorArg = "__sandbox-supervisor"
+	// tunnelArg, as the second, says that its link is a tunnel. Otherwise that is
+	// the socket at controlFD.
+	tunnelArg = "tunnel"
+	controlFD = 3
+
 	watchInterval = 50 * time.Millisecond
 )
 
@@ -44,12 +46,16 @@ func supervisorMain(args []string) error {
 	if err := takeCharge(); err != nil {
 		return err
 	}
-	conn, err := dialControl(args)
+	reach := inheritSocket
+	if slices.Contains(args, tunnelArg) {
+		reach = acceptTunnel
+	}
+	ralph, err := reach()
 	if err != nil {
 		return fmt.Errorf("reaching Ralph from the sandbox: %w", err)
 	}
 	var p plan
-	if err := json.NewDecoder(conn).Decode(&p); errors.Is(err, io.EOF) {
+	if err := json.NewDecoder(ralph).Decode(&p); errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("reading the plan: %w", err)
@@ -57,18 +63,19 @@ func supervisorMain(args []string) error {
 	if err := os.Chdir(p.Dir); err != nil {
 		return err
 	}
-	if err := sendListeners(conn, p.Ports); err != nil {
+	std, err := ralph.ready(p)
+	if err != nil {
 		return err
 	}
 
 	hungUp := make(chan struct{})
 	go func() {
-		_, _ = io.Copy(io.Discard, conn)
+		pour(io.Discard, ralph)
 		close(hungUp)
 	}()
-	v := execute(p, hungUp)
+	v := execute(p, std, hungUp)
 	killDescendants()
-	_ = json.NewEncoder(conn).Encode(v) // Ralph may be dead.
+	ralph.report(v)
 	if os.Getpid() != 1 {
 		// With no process namespace, the group is all that macOS can find.
 		return syscall.Kill(-os.Getpid(), syscall.SIGKILL)
@@ -76,46 +83,15 @@ func supervisorMain(args []string) error {
 	return nil
 }
 
-func dialControl(args []string) (*net.UnixConn, error) {
-	if len(args) == 0 {
-		return unixConn(controlFD)
-	}
-	return net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: args[0]})
-}
-
-// sendListeners listens on each port and gives the listeners away. The message
-// also tells Ralph that the sandbox is up.
-func sendListeners(conn *net.UnixConn, ports []int) error {
-	var fds []int
-	for _, port := range ports {
-		fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
-		if err != nil {
-			return fmt.Errorf("making a socket for port %d: %w", port, err)
-		}
-		defer syscall.Close(fd)
-		address := &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}
-		if err := errors.Join(syscall.Bind(fd, address), syscall.Listen(fd, 1024)); err != nil {
-			return fmt.Errorf("listening on port %d: %w", port, err)
-		}
-		fds = append(fds, fd)
-	}
-	var rights []byte
-	if len(fds) > 0 {
-		rights = syscall.UnixRights(fds...)
-	}
-	_, _, err := conn.WriteMsgUnix([]byte{0}, rights, nil)
-	return err
-}
-
 // CannotRun starts what standard error says of a program that did not start. It
 // tells that from a script which ends with the same code.
 const CannotRun = "ralph: cannot run "
 
 // execute runs the command until it ends or passes a cap, or Ralph hangs up.
-func execute(p plan, hungUp <-chan struct{}) verdict {
-	pid, err := spawn(p)
+func execute(p plan, std streams, hungUp <-chan struct{}) verdict {
+	pid, err := spawn(p, std)
 	if err != nil {
-		fmt.Fprintf(os.Stderr, CannotRun+"%s in the sandbox: %v\n", p.Args[0], err)
+		fmt.Fprintf(std.err, CannotRun+"%s in the sandbox: %v\n", p.Args[0], err)
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			return verdict{Code: 127}
 		}
@@ -141,7 +117,7 @@ func execute(p plan, hungUp <-chan struct{}) verdict {
 	}
 }
 
-func spawn(p plan) (pid int, err error) {
+func spawn(p plan, std streams) (pid int, err error) {
 	// The supervisor's own environment is empty, or what the image sets.
 	for _, pair := range p.Env {
 		key, value, _ := strings.Cut(pair, "=")
@@ -158,7 +134,7 @@ func spawn(p plan) (pid int, err error) {
 		return 0, err
 	}
 	defer restore()
-	return syscall.ForkExec(path, p.Args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
+	return syscall.ForkExec(path, p.Args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{std.in.Fd(), std.out.Fd(), std.err.Fd()}})
 }
 
 // reap collects every child, orphans included, until pid ends or one of them

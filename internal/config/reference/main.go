@@ -36,6 +36,7 @@ func generate(root string) (map[string]string, error) {
 		return nil, err
 	}
 	defaults := config.Defaults()
+	defaults.Sandbox = config.DefaultSandbox("linux") // whatever system generates them
 	repo, server := comments.keys(reflect.ValueOf(defaults.Repo)), comments.keys(reflect.ValueOf(defaults))
 	host := server[len(repo):]
 	variables, err := comments.variableTable()

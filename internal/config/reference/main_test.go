@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -87,6 +88,9 @@ func TestExamplesAreValidAndShowTheDefaults(t *testing.T) {
 				got, schemaErr, err := judge(t, kind, regexp.MustCompile(c.enable).ReplaceAllString(text, "$1$2"))
 				if schemaErr != nil || err != nil {
 					t.Fatalf("the schema says %v; Ralph says %v", schemaErr, err)
+				}
+				if runtime.GOOS != "linux" && got.Sandbox == config.Bwrap {
+					got.Sandbox = config.Podman // The examples show Linux's default.
 				}
 				if diff := cmp.Diff(config.Defaults(), got, cmpopts.EquateEmpty()); (diff == "") != c.isDefault {
 					t.Errorf("want the defaults: %v; the difference:\n%s", c.isDefault, diff)

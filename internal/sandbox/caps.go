@@ -2,10 +2,6 @@ package sandbox
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"ralph/internal/config"
 )
@@ -26,16 +22,4 @@ func describeCaps(caps config.Caps, cgroups bool) string {
 	}
 	return fmt.Sprintf("Memory (%s) and processes (%d) are capped by a watch and by %s; each tmpfs holds %s.",
 		sizeWords(caps.Memory), caps.Processes, how, sizeWords(caps.Tmp))
-}
-
-func cgroupWords(dir, file string) []string {
-	text, _ := os.ReadFile(filepath.Join(dir, file))
-	return strings.Fields(string(text))
-}
-
-// cgroupCounted reports whether a counter in a cgroup's file is above zero.
-func cgroupCounted(dir, file, counter string) bool {
-	words := cgroupWords(dir, file)
-	i := slices.Index(words, counter)
-	return i >= 0 && i+1 < len(words) && words[i+1] != "0"
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,22 +14,25 @@ import (
 	"ralph/internal/config"
 )
 
-const (
-	innerSelf    = "/ralph/supervisor"
-	innerControl = "/ralph/control"
-)
+const innerSelf = "/ralph/supervisor"
 
 // container runs an image with podman, or with Docker's command line.
 type container struct {
-	engine *engine
-	caps   config.Caps
-	user   user
+	engines *engines
+	// supervisor is a Ralph for Linux.
+	supervisor string
+	caps       config.Caps
+	user       user
 	// view holds the server's mounts, and what to hide in them.
 	view *view
 }
 
 func newContainer(o Options, u user) (launcher, error) {
-	engine, err := findEngine()
+	engines, err := findEngines()
+	if err != nil {
+		return nil, err
+	}
+	supervisor, err := linuxSelf()
 	if err != nil {
 		return nil, err
 	}
@@ -38,121 +40,135 @@ func newContainer(o Options, u user) (launcher, error) {
 	if err := v.showMounts(o.Mounts); err != nil {
 		return nil, err
 	}
-	return &container{engine: engine, caps: o.Caps, user: u, view: v}, nil
+	return &container{engines: engines, supervisor: supervisor, caps: o.Caps, user: u, view: v}, nil
 }
 
-func (k *container) remedy() string { return engineRemedy }
+func (k *container) remedy() string { return engineRemedy() }
 
 func (k *container) describe() []string {
-	facts, err := k.engine.facts()
+	e, err := k.engines.running()
 	if err != nil {
 		return []string{err.Error()}
 	}
 	return append([]string{
-		fmt.Sprintf("%s runs commands in the repository's image as uid %d, with no network of their own.", k.engine.name, k.user.uid),
-		describeCaps(k.caps, facts.cgroups),
+		fmt.Sprintf("%s runs commands in the repository's image as uid %d, with no network of their own.", e.name, k.user.uid),
+		describeCaps(k.caps, e.cgroups),
 	}, k.view.describe()...)
 }
 
 // check can only ask the engine, since each repository names its own image.
 func (k *container) check() error {
-	_, err := k.engine.facts()
+	_, err := k.engines.running()
 	return err
 }
 
 func (k *container) launch(ctx context.Context, c *Command, std streams) (*process, error) {
-	facts, err := k.engine.facts()
+	e, err := k.engines.running()
 	if err != nil {
 		return nil, err
 	}
-	image, err := k.engine.image(ctx, c.Image)
+	image, err := e.image(ctx, c.Image)
 	if err != nil {
 		return nil, err
 	}
-	// No descriptor can be passed to Docker, so the supervisor dials a socket.
-	// It and the files beside it are needed only until then.
-	dir, err := os.MkdirTemp("", "ralph-")
+	// Beside the work tree, since a virtual machine that sees one sees the other.
+	dir, err := os.MkdirTemp(filepath.Dir(filepath.Clean(c.Dir)), ".container-")
 	if err != nil {
 		return nil, err
 	}
-	defer discard(dir)
-	listener, own, err := k.furnish(dir)
+	p, err := k.start(ctx, e, image, dir, c, std)
 	if err != nil {
-		return nil, err
+		discard(dir)
 	}
-	defer listener.Close()
+	return p, err
+}
 
-	name := "ralph-" + strings.ToLower(rand.Text())
-	args, err := k.args(name, facts, append(own, c.mounts()...))
+// start runs the image, and waits for its supervisor to answer. The process's
+// release removes dir.
+func (k *container) start(ctx context.Context, e *engine, image, dir string, c *Command, std streams) (*process, error) {
+	own, err := k.furnish(dir)
 	if err != nil {
 		return nil, err
 	}
-	p := newProcess(exec.Command(k.engine.program, append(args, image, supervisorArg, innerControl)...), std)
+	name := "ralph-" + strings.ToLower(rand.Text())
+	args, err := k.args(e, name, append(own, c.mounts()...))
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	p := newProcess(exec.Command(e.program, append(args, image, supervisorArg, tunnelArg)...), streams{in: theirs, out: theirs})
+	var said tail
+	p.cmd.Stderr, p.cmd.WaitDelay = &said, patience
 	p.env = []string{"TMPDIR=/tmp"}
-	p.limits = limits{Memory: int64(k.caps.Memory), Processes: k.caps.Processes, Rlimits: !facts.cgroups, Contained: facts.cgroups}
+	p.limits = limits{Memory: int64(k.caps.Memory), Processes: k.caps.Processes, Rlimits: !e.cgroups, Contained: e.cgroups}
+	p.lastWords = func() string { return said.String() }
 	p.release = func() {
 		// The engine's client may have ended before the container did.
 		if !p.cmd.ProcessState.Success() {
-			k.engine.remove(name)
+			e.remove(name)
 		}
+		discard(dir)
 	}
-	if err := p.start(); err != nil {
-		return nil, err
+	err = p.start()
+	_ = theirs.Close()
+	if err != nil {
+		return nil, errors.Join(err, ours.Close())
 	}
-	go func() {
-		select {
-		case <-ctx.Done():
-		case <-p.exited:
-		}
-		_ = listener.Close()
-	}()
-	if p.control.conn, err = listener.AcceptUnix(); err != nil {
+	if p.link, err = openTunnel(ctx, ours, std); err != nil {
 		p.kill()
 		p.release()
-		return nil, fmt.Errorf("%s did not start the image %s (one that lacks this host's C library needs a Ralph built with CGO_ENABLED=0)", k.engine.name, image)
+		return nil, fmt.Errorf("%s did not start the image %s (%s): %s", e.name, image, startHint(dir), said)
 	}
 	return p, nil
 }
 
+// startHint names the likeliest reason why a supervisor could not be run.
+func startHint(dir string) string {
+	if inVM() {
+		return "its virtual machine must share the folder " + filepath.Dir(dir)
+	}
+	return "one that lacks this host's C library needs a Ralph built with CGO_ENABLED=0"
+}
+
 // furnish makes, in dir, what the supervisor needs, and returns its mounts.
-func (k *container) furnish(dir string) (*net.UnixListener, []mount, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, nil, err
-	}
+func (k *container) furnish(dir string) ([]mount, error) {
+	self := k.supervisor
 	if !k.user.may(mayRead|mayEnter, self) {
-		return nil, nil, fmt.Errorf("uid %d cannot run %s: chmod o+rx it", k.user.uid, self)
+		return nil, fmt.Errorf("uid %d cannot run %s: chmod o+rx it", k.user.uid, self)
 	}
-	socket := filepath.Join(dir, "control")
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: socket})
-	if err != nil {
-		return nil, nil, err
+	var err error
+	if inVM() {
+		// The machine does not see where programs are installed.
+		self = filepath.Join(dir, "ralph")
+		err = linkOrCopy(k.supervisor, self)
 	}
-	mounts := []mount{{self, innerSelf, false}, {socket, innerControl, true}}
-	// dir keeps other users of the host out.
-	err = os.Chmod(socket, 0o666)
+	mounts := []mount{{self, innerSelf, false}}
 	for _, f := range k.user.accounts() {
 		path := filepath.Join(dir, filepath.Base(f.path))
 		err = errors.Join(err, os.WriteFile(path, []byte(f.text), 0o644), os.Chmod(path, 0o644))
 		mounts = append(mounts, mount{path, f.path, false})
 	}
-	if err != nil {
-		return nil, nil, errors.Join(err, listener.Close())
-	}
-	return listener, mounts, nil
+	return mounts, err
 }
 
-func (k *container) args(name string, facts engineFacts, mounts []mount) ([]string, error) {
+func (k *container) args(e *engine, name string, mounts []mount) ([]string, error) {
 	args := []string{
 		"run", "--rm", "--interactive", "--name=" + name, "--log-driver=none", "--no-healthcheck",
 		"--network=none", "--read-only", "--cap-drop=ALL", "--init=false",
 		"--security-opt=no-new-privileges", "--security-opt=label=disable",
 		fmt.Sprintf("--user=%d:%d", k.user.uid, k.user.gid), "--workdir=" + innerWork, "--entrypoint=" + innerSelf,
 	}
-	if k.engine.name == podman {
+	if e.name == podman {
 		// Left alone, podman passes on the host's proxy settings, passwords and all.
 		args = append(args, "--http-proxy=false", "--read-only-tmpfs=false", "--image-volume=ignore")
-		if !k.user.borrowed {
+		switch {
+		case e.rootless && inVM():
+			// The machine's user need not have the ids of Ralph's.
+			args = append(args, fmt.Sprintf("--userns=keep-id:uid=%d,gid=%d", k.user.uid, k.user.gid))
+		case e.rootless:
 			args = append(args, "--userns=keep-id")
 		}
 	} else {
@@ -160,10 +176,10 @@ func (k *container) args(name string, facts engineFacts, mounts []mount) ([]stri
 			args = append(args, "--env="+name+"=", "--env="+strings.ToLower(name)+"=")
 		}
 	}
-	if facts.cgroups && k.caps.Memory > 0 {
+	if e.cgroups && k.caps.Memory > 0 {
 		args = append(args, fmt.Sprintf("--memory=%d", k.caps.Memory), fmt.Sprintf("--memory-swap=%d", k.caps.Memory))
 	}
-	if facts.cgroups && k.caps.Processes > 0 {
+	if e.cgroups && k.caps.Processes > 0 {
 		args = append(args, fmt.Sprintf("--pids-limit=%d", k.caps.Processes+spareProcesses))
 	}
 	size := ""
@@ -179,14 +195,14 @@ func (k *container) args(name string, facts engineFacts, mounts []mount) ([]stri
 	}
 	for _, path := range k.view.exposed() {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			args = append(args, "--mount=type=tmpfs,tmpfs-size=65536,"+k.engine.emptyTmpfs()+"destination="+path)
+			args = append(args, "--mount=type=tmpfs,tmpfs-size=65536,"+e.emptyTmpfs()+"destination="+path)
 		} else {
 			mounts = append(mounts, mount{os.DevNull, path, false})
 		}
 	}
 	for _, m := range mounts {
 		if strings.Contains(m.source+m.target, ":") {
-			return nil, fmt.Errorf("%s cannot mount %s, whose name has a colon", k.engine.name, m.source)
+			return nil, fmt.Errorf("%s cannot mount %s, whose name has a colon", e.name, m.source)
 		}
 		mode := "ro"
 		if m.writable {
