@@ -2,11 +2,14 @@ package app
 
 import (
 	"context"
+	"errors"
+	"math"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
+	"ralph/internal/loop"
 	"ralph/internal/reconcile"
 	"ralph/internal/store"
 	"ralph/runner"
@@ -32,6 +35,10 @@ func (a *app) work(ctx context.Context) error {
 	background.Go(run.Warm)
 	background.Go(func() { a.keepHouse(ctx, run) })
 
+	if err := a.wakeOnNewSettings(ctx); err != nil && ctx.Err() == nil {
+		a.Log.Warn().Err(err).Msg("could not wake the runs that wait for settings; resume them on GitHub")
+	}
+
 	timing := a.Server.Timing
 	sweepEvery := timing.Sweep.Duration
 	if a.Poll || a.Role == All && !a.credentials.Reachable {
@@ -47,6 +54,18 @@ func (a *app) work(ctx context.Context) error {
 		Concurrency: a.Server.Concurrency, Grace: timing.Shutdown.Duration, SweepEvery: sweepEvery,
 		Tick: min(250*time.Millisecond, timing.Lease.Duration/3, timing.Retry.Duration, sweepEvery),
 	})
+}
+
+// wakeOnNewSettings wakes the runs that wait for settings to be mended. A restart
+// is how the server's own change, and nothing on GitHub would tell of that.
+func (a *app) wakeOnNewSettings(ctx context.Context) error {
+	waiting, err := a.store.Listings(ctx, loop.Waiting, 0, math.MaxInt32)
+	for _, run := range waiting {
+		if asked := run.Record.Asked; len(asked) > 0 && asked[len(asked)-1].Topic == loop.AboutSettings {
+			err = errors.Join(err, a.store.Wake(ctx, run.ID))
+		}
+	}
+	return err
 }
 
 // keepHouse says whether the sandbox works, and clears this machine's disk of
