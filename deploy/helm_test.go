@@ -34,9 +34,26 @@ type pod struct {
 	Containers []struct {
 		Image   string
 		Args    []string
-		Env     []struct{ Name, Value string }
+		Env     []variable
 		EnvFrom []yaml.Node `yaml:"envFrom"`
 	}
+}
+
+type variable struct {
+	Name, Value string
+	From        struct {
+		Secret struct{ Optional bool } `yaml:"secretKeyRef"`
+	} `yaml:"valueFrom"`
+}
+
+// optional names the keys that the pod can start without.
+func (p pod) optional() (names []string) {
+	for _, v := range p.Containers[0].Env {
+		if v.From.Secret.Optional {
+			names = append(names, v.Name)
+		}
+	}
+	return names
 }
 
 func render(t *testing.T, values string) map[string]manifest {
@@ -67,13 +84,16 @@ func TestChartSeparatesWebFromWorkers(t *testing.T) {
 		same(t, pod.Security.Seccomp.Type, want.seccomp)
 		same(t, pod.Security.User, 10001)
 		same(t, pod.HostUsers, want.hostUsers)
+		same(t, pod.optional(), nil)
 	}
 	same(t, manifests["Ingress/ralph"].Kind, "")
 }
 
 func TestWorkersPollWithNoPublicAddress(t *testing.T) {
-	args := render(t, "{}")["Deployment/ralph-worker"].Spec.Template.Spec.Containers[0].Args
+	pod := render(t, "{}")["Deployment/ralph-worker"].Spec.Template.Spec
+	args := pod.Containers[0].Args
 	same(t, args[len(args)-1], "--poll")
+	same(t, pod.optional(), []string{"RALPH_WEBHOOK_SECRET"})
 }
 
 func TestRalphAcceptsWhatTheChartGivesIt(t *testing.T) {
@@ -91,8 +111,8 @@ config: {daily: {tokens: 250000000}, proof: "off"}
 	same(t, server.Agents[0].Kind, config.Claude)
 
 	variables := map[string]string{"RALPH_DATA_DIR": "/set/by/the/image"}
-	for _, variable := range manifests["Deployment/ralph-web"].Spec.Template.Spec.Containers[0].Env {
-		variables[variable.Name] = variable.Value
+	for _, v := range manifests["Deployment/ralph-web"].Spec.Template.Spec.Containers[0].Env {
+		variables[v.Name] = v.Value
 	}
 	env, err := config.LoadEnv(func(name string) string { return variables[name] })
 	must(t, err)

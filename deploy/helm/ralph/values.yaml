@@ -5,8 +5,9 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Required. The name of a Secret with the keys RALPH_APP_ID, RALPH_WEBHOOK_SECRET,
-# RALPH_DATABASE_URL (PostgreSQL), RALPH_ADMIN_TOKEN and private-key.pem.
+# Required. The name of a Secret with the keys RALPH_APP_ID, RALPH_DATABASE_URL
+# (PostgreSQL), RALPH_ADMIN_TOKEN and private-key.pem and, unless the workers
+# poll, RALPH_WEBHOOK_SECRET.
 appSecret: ""
 
 # The name of a Secret whose keys become variables of the workers alone: the

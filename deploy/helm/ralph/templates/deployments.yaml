@@ -51,7 +51,7 @@ spec:
             {{- range list "RALPH_APP_ID" "RALPH_WEBHOOK_SECRET" "RALPH_DATABASE_URL" "RALPH_ADMIN_TOKEN" }}
             - name: {{ . }}
               valueFrom:
-                secretKeyRef: {name: {{ quote $secret }}, key: {{ . }}}
+                secretKeyRef: {name: {{ quote $secret }}, key: {{ . }}, optional: {{ and (eq . "RALPH_WEBHOOK_SECRET") (not $public) }}}
             {{- end }}
           {{- if and (eq $role "worker") $.Values.modelSecret }}
           envFrom:
