@@ -71,7 +71,8 @@ roles:
 # protect adds patterns to the paths that an agent may not change unasked.
 #protect: [migrations/**] # an example
 
-# proof says whether new tests are tried on the parent commit.
+# proof says whether new tests are tried on the parent commit. With require, a
+# change that they do not prove is held.
 #proof: report
 
 # curate ends a run by putting its lasting lessons into AGENTS.md and skills.
@@ -84,7 +85,8 @@ roles:
 review:
   # by is agent, none, or the login of a GitHub reviewer to request.
   #by: agent
-  # when is end, or each for a review after every task.
+  # when is end for one review after the last task, or each for one after every
+  # task.
   #when: end
   # max_rounds bounds the rounds of findings from models and bots.
   #max_rounds: 3
@@ -104,14 +106,17 @@ checks:
 
 # merge says when and how Ralph merges.
 merge:
-  # when is never, approved or clean.
+  # when is never, approved for after /ralph approve, or clean to merge unasked
+  # when the checks, the review and the evidence leave no doubt.
   #when: approved
-  # method is squash, merge or rebase.
+  # method is the way in which GitHub merges the pull request.
   #method: squash
 
 # commit shapes commit subjects.
 commit:
-  # style is conventional, feature or story. Empty follows the backlog's format.
+  # style is the subject's form: conventional is "feat(ralph): summary", feature
+  # "feat(001-login): Title" and story "feat: US-001 - Title". Empty follows the
+  # backlog's format.
   #style: conventional # an example
   # scope is used when the agent proposes none.
   #scope: ralph

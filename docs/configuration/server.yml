@@ -5,8 +5,8 @@
 # a key to set it. The value shown is its default, unless the line says that it
 # is an example.
 
-# sandbox is bwrap, podman or none. podman also works with Docker's command
-# line, and is the default on macOS.
+# sandbox is what confines setup, agents and the gate. podman also works with
+# Docker's command line, and is the default on macOS.
 #sandbox: bwrap
 
 # mounts are more host paths to show, read-only, in the sandbox.
@@ -88,7 +88,8 @@ timing:
   #lease: 30s
   # sweep is how often Ralph looks for what no webhook brought.
   #sweep: 1m
-  # poll replaces sweep under --poll.
+  # poll replaces a longer sweep when Ralph polls: under --poll, or when it
+  # expects no webhooks.
   #poll: 10s
   # first_check is how long CI has to show up on a commit.
   #first_check: 2m

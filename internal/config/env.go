@@ -14,12 +14,14 @@ type Env struct {
 	AppID int64 `env:"RALPH_APP_ID"`
 	// PrivateKeyFile is the path of the App's private key.
 	PrivateKeyFile string `env:"RALPH_PRIVATE_KEY_FILE"`
-	// WebhookSecret verifies deliveries. Without it, /webhook is not served.
+	// WebhookSecret verifies deliveries. With none here or from a first start,
+	// /webhook is not served.
 	WebhookSecret string `env:"RALPH_WEBHOOK_SECRET"`
-	// GitHubURL is the address of a GitHub Enterprise Server. Empty means github.com.
+	// GitHubURL is the address of GitHub Enterprise. Empty means the one that a
+	// first start stored, or else github.com.
 	GitHubURL string `env:"RALPH_GITHUB_URL"`
-	// DataDir holds the SQLite database, mirrors, caches and workdirs. By default
-	// it follows XDG_STATE_HOME.
+	// DataDir holds stored credentials, the SQLite database, mirrors, caches and
+	// workdirs. By default it follows XDG_STATE_HOME.
 	DataDir string `env:"RALPH_DATA_DIR"`
 	// DatabaseURL names a PostgreSQL database to use in place of SQLite.
 	DatabaseURL string `env:"RALPH_DATABASE_URL"`

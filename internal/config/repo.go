@@ -1,7 +1,8 @@
 package config
 
 // Repo is what a repository may set, in .github/ralph.yml. The server's file
-// may hold the same keys, as the defaults for every repository.
+// may hold the same keys, as the defaults for every repository. Orders and
+// records store it as JSON, so those names never change.
 type Repo struct {
 	// Label is the issue label that starts a run.
 	Label string `yaml:"label" json:"label" required:"true" form:"label"`
@@ -30,7 +31,8 @@ type Repo struct {
 	Coverage float64 `yaml:"coverage" json:"coverage" max:"100"`
 	// Protect adds patterns to the paths that an agent may not change unasked.
 	Protect []string `yaml:"protect" json:"protect" form:"glob"`
-	// Proof says whether new tests are tried on the parent commit.
+	// Proof says whether new tests are tried on the parent commit. With require,
+	// a change that they do not prove is held.
 	Proof Proof `yaml:"proof" json:"proof" required:"true"`
 	// Curate ends a run by putting its lasting lessons into AGENTS.md and skills.
 	Curate bool `yaml:"curate" json:"curate"`
@@ -68,7 +70,8 @@ type Role struct {
 type Review struct {
 	// By is agent, none, or the login of a GitHub reviewer to request.
 	By string `yaml:"by" json:"by" required:"true" form:"review-by"`
-	// When is end, or each for a review after every task.
+	// When is end for one review after the last task, or each for one after
+	// every task.
 	When ReviewTime `yaml:"when" json:"when" required:"true"`
 	// MaxRounds bounds the rounds of findings from models and bots.
 	MaxRounds int `yaml:"max_rounds" json:"max_rounds" min:"1"`
@@ -89,15 +92,18 @@ type Checks struct {
 
 // Merge says when and how Ralph merges.
 type Merge struct {
-	// When is never, approved or clean.
+	// When is never, approved for after /ralph approve, or clean to merge unasked
+	// when the checks, the review and the evidence leave no doubt.
 	When MergeMode `yaml:"when" json:"when" required:"true"`
-	// Method is squash, merge or rebase.
+	// Method is the way in which GitHub merges the pull request.
 	Method MergeMethod `yaml:"method" json:"method" required:"true"`
 }
 
 // Commit shapes commit subjects.
 type Commit struct {
-	// Style is conventional, feature or story. Empty follows the backlog's format.
+	// Style is the subject's form: conventional is "feat(ralph): summary", feature
+	// "feat(001-login): Title" and story "feat: US-001 - Title".
+	// Empty follows the backlog's format.
 	Style CommitStyle `yaml:"style" json:"style"`
 	// Scope is used when the agent proposes none.
 	Scope string `yaml:"scope" json:"scope" form:"scope"`
