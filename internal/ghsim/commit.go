@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"ralph/internal/ghsim/gitdb"
 )
@@ -19,13 +20,14 @@ const (
 // The signature's only job is to give the commit another id, as a real one does.
 const signature = "-----BEGIN PGP SIGNATURE-----\n\nc2ltdWxhdGVk\n-----END PGP SIGNATURE-----"
 
-func (c *call) webFlow() gitdb.Identity {
-	return gitdb.Identity{Name: "GitHub", Email: "noreply@github.com", Date: c.now()}
+// webFlow is who commits what GitHub makes.
+func webFlow(at time.Time) gitdb.Identity {
+	return gitdb.Identity{Name: "GitHub", Email: "noreply@github.com", Date: at}
 }
 
 // signedCommit makes a commit that GitHub signs on the caller's behalf.
 func (c *call) signedCommit(tree, message string, parents ...string) string {
-	return c.repo.sign(gitdb.Commit{Tree: tree, Parents: parents, Message: message, Author: c.identity(c.actor), Committer: c.webFlow()})
+	return c.repo.sign(gitdb.Commit{Tree: tree, Parents: parents, Message: message, Author: c.identity(c.actor), Committer: webFlow(c.now())})
 }
 
 func (r *repository) sign(commit gitdb.Commit) string {

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"ralph/internal/ghsim/gitdb"
@@ -52,8 +53,8 @@ func (c *call) getContents() (any, error) {
 func wrappedBase64(data []byte) string {
 	const bytesPerLine = 45
 	var text []byte
-	for ; len(data) > 0; data = data[min(bytesPerLine, len(data)):] {
-		text = append(base64.StdEncoding.AppendEncode(text, data[:min(bytesPerLine, len(data))]), '\n')
+	for line := range slices.Chunk(data, bytesPerLine) {
+		text = append(base64.StdEncoding.AppendEncode(text, line), '\n')
 	}
 	return string(text)
 }

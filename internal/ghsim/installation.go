@@ -3,7 +3,6 @@ package ghsim
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 )
 
@@ -46,7 +45,7 @@ func (s *Sim) install(owner, sender *account) *installation {
 }
 
 func (s *Sim) uninstall(i *installation, sender *account) {
-	s.app.installations = slices.DeleteFunc(s.app.installations, func(other *installation) bool { return other == i })
+	s.app.installations = without(s.app.installations, i)
 	maps.DeleteFunc(s.app.tokens, func(_ string, t *token) bool { return t.installation == i })
 	s.emitInstallation(i, "deleted", sender)
 }

@@ -2,7 +2,6 @@ package ghsim
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -296,7 +295,7 @@ func (c *call) issueJSON(i *issue) object {
 		o["draft"] = p.draft
 		o["pull_request"] = object{
 			"url": c.api(c.repo, "/pulls/%d", i.number), "html_url": link,
-			"diff_url": fmt.Sprint(link, ".diff"), "patch_url": fmt.Sprint(link, ".patch"), "merged_at": orNull(p.merged),
+			"diff_url": link + ".diff", "patch_url": link + ".patch", "merged_at": orNull(p.merged),
 		}
 	}
 	return o

@@ -40,7 +40,7 @@ func (r *repository) computeMergeability(p *pull) {
 	}
 	p.computed, p.mergeCommit = now, ""
 	if tree, clean := r.git.Merge(now[0], now[1]); clean {
-		by := gitdb.Identity{Name: "GitHub", Email: "noreply@github.com", Date: p.updated}
+		by := webFlow(p.updated)
 		p.mergeCommit = r.git.WriteCommit(gitdb.Commit{
 			Tree: tree, Parents: now[:], Author: by, Committer: by, Message: fmt.Sprintf("Merge %s into %s", now[1], now[0]),
 		})
@@ -136,7 +136,7 @@ func (c *call) merge(p *pull, in mergeRequest) error {
 	case Squash:
 		list := mapped(r.commitsOf(p), func(commit gitdb.Commit) string { return "* " + commit.Message })
 		sha = r.sign(gitdb.Commit{
-			Tree: tree, Parents: []string{base}, Author: c.identity(p.author), Committer: c.webFlow(),
+			Tree: tree, Parents: []string{base}, Author: c.identity(p.author), Committer: webFlow(c.now()),
 			Message: message(fmt.Sprintf("%s (#%d)", p.title, p.number), strings.Join(list, "\n\n")),
 		})
 	case Rebase:

@@ -129,12 +129,6 @@ func (p Person) DeleteComment(id int64) {
 	p.do(http.MethodDelete, fmt.Sprint("/issues/comments/", id), nil)
 }
 
-// OpenPull opens a pull request into the default branch and returns its number.
-func (p Person) OpenPull(branch, title, body string) int {
-	base := view(p.repo.sim, func() string { return p.repo.repo.defaultBranch })
-	return p.make(http.MethodPost, "/pulls", object{"head": branch, "base": base, "title": title, "body": body}).Number
-}
-
 // An Inline is a review's comment on a file that the pull request changes.
 type Inline struct {
 	Path string

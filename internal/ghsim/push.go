@@ -1,6 +1,7 @@
 package ghsim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -112,12 +113,7 @@ func (c *call) judge(u *gitdb.Update) {
 	}
 }
 
-func orZero(sha string) string {
-	if sha == "" {
-		return gitdb.Zero
-	}
-	return sha
-}
+func orZero(sha string) string { return cmp.Or(sha, gitdb.Zero) }
 
 // unseen returns the commits that head reaches and no branch does.
 func (r *repository) unseen(head string) []gitdb.Commit {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // A Verdict is what a reviewer submits.
@@ -99,7 +100,7 @@ func (c *call) createReview(p *pull) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := atMost("PullRequestReview", "body", in.Body, maxBody); err != nil {
+	if utf8.RuneCountInString(in.Body) > maxBody {
 		return nil, unprocessable("Body is too long (maximum is 65536 characters)")
 	}
 	if err := c.checkVerdict(p, in.Event, in.Body, len(in.Comments)); err != nil && in.Event != "" {

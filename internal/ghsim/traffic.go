@@ -1,6 +1,7 @@
 package ghsim
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 )
@@ -62,7 +63,7 @@ type hooks[F any] []*F
 func (h *hooks[F]) add(s *Sim, f F) (remove func()) {
 	s.update(func() { *h = append(*h, &f) })
 	return func() {
-		s.update(func() { *h = filtered(*h, func(other *F) bool { return other != &f }) })
+		s.update(func() { *h = without(*h, &f) })
 	}
 }
 
@@ -108,9 +109,7 @@ func (s *Sim) serve(w http.ResponseWriter, r *http.Request) {
 	if fault.HangUp {
 		panic(http.ErrAbortHandler)
 	}
-	for name, values := range c.header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), c.header)
 	w.WriteHeader(c.status)
 	_, _ = w.Write(c.reply)
 }

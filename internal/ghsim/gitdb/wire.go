@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -134,10 +135,8 @@ func (p Push) Report() []byte {
 func band(number byte, data []byte) string {
 	const most = 65000
 	var out strings.Builder
-	for len(data) > 0 {
-		n := min(most, len(data))
-		out.WriteString(packet(string(number) + string(data[:n])))
-		data = data[n:]
+	for chunk := range slices.Chunk(data, most) {
+		out.WriteString(packet(string(number) + string(chunk)))
 	}
 	return out.String()
 }
