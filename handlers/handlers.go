@@ -155,3 +155,12 @@ func (h *Handlers) onRun(ctx context.Context, o origin, number int, do func(cont
 func (h *Handlers) client(r store.Repo) *gh.Repo {
 	return h.GitHub.Repo(r.Installation, r.ID, r.Owner, r.Name)
 }
+
+// isWriter asks GitHub each time, so that a right that was taken away is gone
+// at once. No bot starts or commands a run.
+func (h *Handlers) isWriter(ctx context.Context, run store.Run, user gh.User) (bool, error) {
+	if user.Bot || user.Login == "" {
+		return false, nil
+	}
+	return h.client(run.Repo).IsWriter(ctx, user.Login)
+}

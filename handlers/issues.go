@@ -111,12 +111,3 @@ func (h *Handlers) takeEvents(ctx context.Context, run store.Run, label string, 
 func (d *issuesEvent) is(e gh.Event) bool {
 	return d.Action == "labeled" && d.Label.GetName() == e.Label && d.Sender.GetID() == e.Actor.ID
 }
-
-// isWriter asks GitHub each time, so that a right that was taken away is gone
-// at once. No bot starts or commands a run.
-func (h *Handlers) isWriter(ctx context.Context, run store.Run, user gh.User) (bool, error) {
-	if user.Bot || user.Login == "" {
-		return false, nil
-	}
-	return h.client(run.Repo).IsWriter(ctx, user.Login)
-}

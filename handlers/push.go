@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"ralph/internal/loop"
+	"ralph/internal/store"
 )
 
 type pushEvent struct {
@@ -19,10 +20,13 @@ func (h *Handlers) push(ctx context.Context, e *pushEvent) error {
 	if e.Ref != "refs/heads/"+e.Repository.DefaultBranch {
 		return nil
 	}
-	runs, err := h.Store.RunsIn(ctx, e.Repository.ID)
-	if e.Repository.Name == ".github" {
-		h.Settings.Forget(e.repo().Owner)
-		runs, err = h.Store.RunsOf(ctx, e.Installation.GetID())
+	var runs []store.Run
+	var err error
+	if repo := e.repo(); repo.Name == ".github" {
+		h.Settings.Forget(repo.Owner)
+		runs, err = h.Store.RunsOf(ctx, repo.Installation)
+	} else {
+		runs, err = h.Store.RunsIn(ctx, repo.ID)
 	}
 	for _, run := range runs {
 		if run.State != loop.Stopped && run.State != loop.Done {

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/term"
 
 	"ralph/internal/demo"
 )
@@ -15,9 +13,7 @@ type demoCmd struct {
 }
 
 func (c demoCmd) Run(ctx context.Context, con *console) error {
-	file, ok := con.stdout.(*os.File)
 	return demo.Play(ctx, demo.Options{
-		Out: con.stdout, Log: con.logger().Level(zerolog.ErrorLevel), Watch: c.Watch,
-		Colour: ok && term.IsTerminal(int(file.Fd())) && con.getenv("NO_COLOR") == "",
+		Out: con.stdout, Log: con.logger().Level(zerolog.ErrorLevel), Watch: c.Watch, Colour: con.colours(con.stdout),
 	})
 }

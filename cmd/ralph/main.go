@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -31,13 +30,6 @@ type cli struct {
 	Restore    restoreCmd    `cmd:"" help:"Put a backup in the data folder. Nothing is overwritten."`
 	Completion completionCmd `cmd:"" help:"Print the script that completes ralph's commands in a shell."`
 	Version    versionCmd    `cmd:"" help:"Print Ralph's version."`
-}
-
-// console is a command's view of the process that it runs in.
-type console struct {
-	stdin          io.Reader
-	stdout, stderr io.Writer
-	getenv         func(string) string
 }
 
 // The exit codes, beside 0 and 128 plus a signal.

@@ -4,11 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"time"
-
-	"github.com/rs/zerolog"
-	"golang.org/x/term"
 
 	"ralph/app"
 	"ralph/internal/config"
@@ -35,13 +30,4 @@ func (c serveCmd) Run(ctx context.Context, con *console) error {
 	}
 	// A server ends only by failing or by a signal, which the exit code shows.
 	return cmp.Or(err, context.Cause(ctx))
-}
-
-// logger writes lines for a person on a terminal, and JSON anywhere else.
-func (con *console) logger() zerolog.Logger {
-	out := con.stderr
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		out = zerolog.ConsoleWriter{Out: file, TimeFormat: time.TimeOnly, NoColor: con.getenv("NO_COLOR") != ""}
-	}
-	return zerolog.New(zerolog.SyncWriter(out)).Level(zerolog.InfoLevel).With().Timestamp().Logger()
 }
