@@ -8,40 +8,38 @@ import (
 	"syscall"
 	"time"
 
-	"ralph/internal/config"
+	"ralph/internal/gh"
 	"ralph/internal/web"
 )
 
-// checkAdmin refuses an admin address that other machines could reach with no
-// token. It comes before all else, so that a first start hears of it too.
-func checkAdmin(env config.Env) error {
-	host, _, _ := net.SplitHostPort(env.AdminListen)
-	if env.AdminToken != "" || web.IsLoopback(host) {
-		return nil
+// listenAdmin returns nil if the default address is taken. Most likely another
+// Ralph has it, whose dashboard shows this one's work too.
+func (o Options) listenAdmin(ctx context.Context) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.Env.AdminListen)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE) && o.Getenv("RALPH_ADMIN_LISTEN") == "":
+		o.Log.Warn().Str("address", o.Env.AdminListen).
+			Msg("the admin address is taken, so this process serves no dashboard or metrics; set RALPH_ADMIN_LISTEN to give it its own")
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("%w; set RALPH_ADMIN_LISTEN to a free address", err)
 	}
-	return config.Problems{{
-		Source: "RALPH_ADMIN_TOKEN",
-		Cause:  fmt.Sprintf("it is not set, and RALPH_ADMIN_LISTEN (%s) is not a loopback address", env.AdminListen),
-		Remedy: "set it to a long random text, or listen on 127.0.0.1",
-	}}
+	return listener, nil
+}
+
+// dashboardURL is empty if this process has no dashboard.
+func (a *app) dashboardURL() string {
+	if a.AdminListener == nil {
+		return ""
+	}
+	return localURL(a.AdminListener.Addr())
 }
 
 // serveAdmin serves the dashboard and the metrics until the context ends.
 func (a *app) serveAdmin(ctx context.Context) error {
-	listener := a.AdminListener
-	if listener == nil {
-		var err error
-		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", a.Env.AdminListen)
-		switch {
-		case errors.Is(err, syscall.EADDRINUSE) && a.Getenv("RALPH_ADMIN_LISTEN") == "":
-			// Most likely another Ralph has it, whose dashboard shows this one's work too.
-			a.Log.Warn().Str("address", a.Env.AdminListen).
-				Msg("the admin address is taken, so this process serves no dashboard or metrics; set RALPH_ADMIN_LISTEN to give it its own")
-			return nil
-		case err != nil:
-			return fmt.Errorf("%w; set RALPH_ADMIN_LISTEN to a free address", err)
-		}
-	}
-	a.Log.Info().Str("url", "http://"+listener.Addr().String()).Msg("the dashboard is open")
-	return serveHTTP(ctx, listener, web.Handler(web.Options{Store: a.store, Quotas: a.github.Quotas, Token: a.Env.AdminToken, Now: time.Now}))
+	dashboard := web.Handler(web.Options{
+		Store: a.store, Token: a.Env.AdminToken, Label: a.Server.Label, Now: time.Now,
+		Quotas: func() []gh.Quota { return a.github.Quotas() }, // a.github is not set until the server is live
+	})
+	return serveHTTP(ctx, a.AdminListener, a.onceLive(dashboard.ServeHTTP))
 }

@@ -1,10 +1,12 @@
 package app_test
 
 import (
+	"context"
 	"errors"
 	"net"
 	"net/http"
 	"testing"
+	"time"
 
 	"ralph/app"
 	"ralph/internal/apptest"
@@ -45,14 +47,30 @@ func TestTakenDefaultAdminAddressIsOnlyAWarning(t *testing.T) {
 
 func TestTakenAdminAddressThatWasAskedForIsAnError(t *testing.T) {
 	t.Parallel()
-	w := apptest.New(t, apptest.Options{Idle: true})
-	w.Env.Listen, w.Env.AdminListen = "127.0.0.1:0", taken(t)
-	asked := map[string]string{"RALPH_ADMIN_LISTEN": w.Env.AdminListen}
-	err := app.Serve(t.Context(), app.Options{Server: w.Server, Env: w.Env, Getenv: func(name string) string { return asked[name] }})
-	if err == nil {
-		t.Fatal("the server ran")
+	for _, firstStart := range []bool{false, true} {
+		w := apptest.New(t, apptest.Options{Idle: true, NoApp: firstStart})
+		w.Env.Listen, w.Env.AdminListen = "127.0.0.1:0", taken(t)
+		asked := map[string]string{"RALPH_ADMIN_LISTEN": w.Env.AdminListen}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		err := app.Serve(ctx, app.Options{Server: w.Server, Env: w.Env, Getenv: func(name string) string { return asked[name] }})
+		if cancel(); err == nil {
+			t.Fatal("the server ran")
+		}
+		apptest.Contains(t, err.Error(), w.Env.AdminListen, "set RALPH_ADMIN_LISTEN to a free address")
 	}
-	apptest.Contains(t, err.Error(), w.Env.AdminListen, "set RALPH_ADMIN_LISTEN to a free address")
+}
+
+func TestAFirstStartLinksOnlyToADashboardOfItsOwn(t *testing.T) {
+	t.Parallel()
+	w := apptest.New(t, apptest.Options{NoApp: true, Server: func(s *config.Server) { s.Label = "robot" }})
+	apptest.Contains(t, w.Browser().Open(w.URL).Text(), "Open the link that ralph serve printed")
+	apptest.Contains(t, w.SetUp().Click("dashboard").Text(), "No runs yet", "<code>robot</code>")
+	apptest.Equal(t, "the main listener's root", w.Browser().Open(w.URL).Status, http.StatusNotFound)
+
+	w = apptest.New(t, apptest.Options{NoApp: true, Idle: true})
+	w.Env.AdminListen = taken(t)
+	w.Start()
+	apptest.Lacks(t, w.SetUp().Text(), "dashboard")
 }
 
 func TestOnlyTheAdminListenerHasTheDashboard(t *testing.T) {

@@ -22,9 +22,8 @@ import (
 	"ralph/internal/credentials"
 	"ralph/internal/gh"
 	"ralph/internal/settings"
-	"ralph/internal/setup"
 	"ralph/internal/store"
-	"ralph/internal/web/theme"
+	"ralph/internal/web"
 )
 
 // Role is the part of the App that a process plays.
@@ -51,7 +50,7 @@ type Options struct {
 	Getenv func(string) string
 	// Listener, if set, is used in place of Env.Listen, and closed.
 	Listener net.Listener
-	// AdminListener, if set, is used in place of Env.AdminListen.
+	// AdminListener, if set, is used in place of Env.AdminListen, and closed.
 	AdminListener net.Listener
 	Log           zerolog.Logger
 	// Stdout gets the link of a first start. It defaults to [os.Stdout].
@@ -78,7 +77,7 @@ type app struct {
 func Serve(ctx context.Context, o Options) (err error) {
 	ctx = o.Log.WithContext(ctx)
 	o.Role, o.Stdout = cmp.Or(o.Role, All), cmp.Or[io.Writer](o.Stdout, os.Stdout)
-	if err := checkAdmin(o.Env); err != nil {
+	if err := web.CheckAccess(o.Env); err != nil {
 		return err
 	}
 	if o.Listener == nil {
@@ -87,6 +86,15 @@ func Serve(ctx context.Context, o Options) (err error) {
 		}
 	}
 	defer o.Listener.Close()
+	// A first start must not learn of a bad address half-way through its pages.
+	if o.AdminListener == nil {
+		if o.AdminListener, err = o.listenAdmin(ctx); err != nil {
+			return err
+		}
+	}
+	if o.AdminListener != nil {
+		defer o.AdminListener.Close()
+	}
 
 	a := &app{Options: o, live: make(chan struct{})}
 	found, err := credentials.Find(o.Env)
@@ -106,25 +114,34 @@ func Serve(ctx context.Context, o Options) (err error) {
 
 	routes := a.routes()
 	if first {
-		theme.Mount(routes)
-		routes.Handle(setup.Path, a.firstStart())
+		a.firstStart(routes)
 	} else if err := a.connect(found); err != nil {
 		return err
 	}
+	return a.serve(ctx, routes, first)
+}
+
+// serve answers on both listeners at once, and starts the rest when there is an App.
+func (a *app) serve(ctx context.Context, routes http.Handler, first bool) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return serveHTTP(ctx, o.Listener, routes) })
-	o.Log.Info().Str("address", o.Listener.Addr().String()).Str("role", string(o.Role)).Msg("Ralph is listening")
+	group.Go(func() error { return serveHTTP(ctx, a.Listener, routes) })
+	if a.AdminListener != nil {
+		group.Go(func() error { return a.serveAdmin(ctx) })
+	}
+	a.Log.Info().Str("address", a.Listener.Addr().String()).Str("role", string(a.Role)).Msg("Ralph is listening")
 
 	select {
 	case <-ctx.Done():
 		return group.Wait()
 	case <-a.live:
 	}
-	group.Go(func() error { return a.serveAdmin(ctx) })
-	if !first && o.Env.AppID == 0 {
+	if url := a.dashboardURL(); url != "" {
+		a.Log.Info().Str("url", url).Msg("the dashboard is open")
+	}
+	if !first && a.Env.AppID == 0 {
 		group.Go(func() error { a.remindToInstall(ctx); return nil })
 	}
-	if o.Role != Web {
+	if a.Role != Web {
 		group.Go(func() error { return a.work(ctx) })
 	}
 	return group.Wait()

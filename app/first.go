@@ -10,13 +10,14 @@ import (
 	"ralph/internal/credentials"
 	"ralph/internal/gh"
 	"ralph/internal/setup"
+	"ralph/internal/web/theme"
 )
 
-// firstStart returns the pages that create the App, and prints the link to them.
+// firstStart mounts the pages that create the App, and prints the link to them.
 // The link is a credential, so it is kept out of the log.
-func (a *app) firstStart() http.Handler {
+func (a *app) firstStart(routes *http.ServeMux) {
 	pages, link := setup.New(setup.Options{
-		Server: a.Server, Env: a.Env, Poll: a.Poll, Getenv: a.Getenv,
+		Server: a.Server, Env: a.Env, Poll: a.Poll, Getenv: a.Getenv, Dashboard: a.dashboardURL(),
 		Created: func() (*gh.App, error) {
 			found, err := credentials.Find(a.Env)
 			if err == nil {
@@ -33,13 +34,16 @@ func (a *app) firstStart() http.Handler {
 			}
 		},
 	})
+	routes.Handle(setup.Path, pages)
+	routes.Handle("GET /{$}", a.onceLive(http.NotFound))
+	theme.Mount(routes)
+
 	local := localURL(a.Listener.Addr())
 	base := cmp.Or(a.Env.PublicURL, local)
 	fmt.Fprintf(a.Stdout, "Ralph has no GitHub App yet. To create one, open this link. It works once.\n\n  %s\n\n", base+link)
 	if base != local {
 		fmt.Fprintf(a.Stdout, "If only /webhook is public, open it on this machine or through a tunnel:\n\n  %s\n\n", local+link)
 	}
-	return pages
 }
 
 // remindToInstall covers a restart between the two steps of a first start, after

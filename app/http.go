@@ -23,6 +23,7 @@ func (a *app) routes() *http.ServeMux {
 	return mux
 }
 
+// onceLive stands in for a page that needs the App until there is one.
 func (a *app) onceLive(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		select {

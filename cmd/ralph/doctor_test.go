@@ -104,6 +104,8 @@ func TestDoctorGivesEachFaultItsRemedy(t *testing.T) {
 			p.env["ANTHROPIC_API_KEY"] = "made-up"
 		}, "agent claude", `"no node"; install it again`},
 
+		"an open dashboard": {nil, func(p *patient) { p.env["RALPH_ADMIN_LISTEN"] = ":0" }, "dashboard", "set it to a long random text"},
+
 		"a data folder that is a file": {nil, func(p *patient) { p.write("data", "") }, "data folder", "set RALPH_DATA_DIR"},
 		"a damaged database":           {nil, func(p *patient) { p.write("data/ralph.db", "not a database") }, "database", "ralph restore"},
 		"PostgreSQL is down": {nil, func(p *patient) {

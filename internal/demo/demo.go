@@ -79,7 +79,6 @@ func Play(ctx context.Context, o Options) (err error) {
 	if server.AdminListener, err = loopback(ctx); err != nil {
 		return errors.Join(err, server.Listener.Close())
 	}
-	defer server.AdminListener.Close()
 	if o.Watch {
 		s.dashboard = "http://" + server.AdminListener.Addr().String()
 	}

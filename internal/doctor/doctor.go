@@ -15,6 +15,7 @@ import (
 
 	"ralph/internal/config"
 	"ralph/internal/credentials"
+	"ralph/internal/web"
 )
 
 // Health is how a check came out.
@@ -61,6 +62,9 @@ type Options struct {
 // Examine checks the machine and, if there is an App, the server too.
 func Examine(ctx context.Context, o Options) Report {
 	r := Machine(ctx, o.Server, o.Getenv)
+	if err := web.CheckAccess(o.Env); err != nil {
+		r.add("dashboard", Failed, "%v", err)
+	}
 	app, err := credentials.Find(o.Env)
 	if errors.Is(err, credentials.ErrNone) {
 		if o.Env.DatabaseURL != "" {

@@ -17,6 +17,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"net/http"
+	"strings"
 	"sync"
 
 	"ralph/internal/config"
@@ -41,6 +42,8 @@ type Options struct {
 	Poll bool
 	// Getenv reads model keys.
 	Getenv func(string) string
+	// Dashboard is its address for a browser on the server, or empty if there is none.
+	Dashboard string
 	// Created has the server go live with the credentials that were just stored.
 	Created func() (*gh.App, error)
 	// Installed is called once, when GitHub confirms an installation.
@@ -57,6 +60,8 @@ type Pages struct {
 	mu sync.Mutex
 	// token is empty once it has been used, and session until then.
 	token, session string
+	// chosen is what the form shows: the last choice, so that going back loses nothing.
+	chosen form
 	// proposed holds the address of the GitHub that each state was sent to.
 	proposed map[string]string
 	// unsaved is an App that is not on disk yet, and unsavedCode what it was
@@ -72,6 +77,8 @@ type Pages struct {
 // New returns the pages, and the one-time link to them, less the server's address.
 func New(o Options) (pages *Pages, link string) {
 	p := &Pages{options: o, token: rand.Text(), proposed: map[string]string{}}
+	// App names are unique across GitHub, so the plain one is bound to be taken.
+	p.chosen.Name = gh.OwnManifest().Name + " " + strings.ToLower(rand.Text()[:5])
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+Path+"start", p.start)
 	mux.HandleFunc("GET "+Path+"{$}", p.admitted(p.home))

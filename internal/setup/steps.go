@@ -1,13 +1,12 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
-	"strings"
 
 	"ralph/internal/credentials"
 	"ralph/internal/doctor"
@@ -18,8 +17,7 @@ import (
 // installation, with parameters that anyone could write, so GitHub is asked.
 func (p *Pages) home(w http.ResponseWriter, r *http.Request) {
 	if p.github == nil {
-		// App names are unique across GitHub, so the plain one is bound to be taken.
-		p.ask(w, r, http.StatusOK, form{Name: gh.OwnManifest().Name + " " + strings.ToLower(rand.Text()[:5])}, "")
+		p.ask(w, r, http.StatusOK, p.chosen, "")
 		return
 	}
 	installations, err := p.github.Installations(r.Context())
@@ -32,17 +30,8 @@ func (p *Pages) home(w http.ResponseWriter, r *http.Request) {
 	account := installations[0].Account
 	render(w, http.StatusOK, "done", donePage{
 		Account: account, Ignored: !p.options.Server.WorksFor(account), Label: p.options.Server.Label,
-		Webhooks: p.webhooks(), Machine: p.machine(r.Context()), Dashboard: p.dashboard(),
+		Webhooks: p.webhooks(), Machine: p.machine(r.Context()), Dashboard: p.options.Dashboard,
 	})
-}
-
-// dashboard is the admin listener's address for a browser on the server.
-func (p *Pages) dashboard() string {
-	host, port, _ := net.SplitHostPort(p.options.Env.AdminListen)
-	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	return "http://" + net.JoinHostPort(host, port)
 }
 
 func (p *Pages) ask(w http.ResponseWriter, r *http.Request, status int, f form, fault string) {
@@ -74,7 +63,7 @@ func (p *Pages) propose(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
 	}
-	p.proposed[state] = f.GitHubURL
+	p.chosen, p.proposed[state] = f, f.GitHubURL
 	render(w, http.StatusOK, "review", reviewPage{form: f, Web: web, Target: f.target(web, state), Manifest: manifest, JSON: string(text)})
 }
 
@@ -113,7 +102,7 @@ func (p *Pages) adopt(ctx context.Context, githubURL, code string) (err error) {
 			app.WebhookSecret = given.WebhookSecret
 		}
 		if _, err := app.Connect(0); err != nil {
-			return fmt.Errorf("the answer from %s holds no App's id and key", githubURL)
+			return fmt.Errorf("the answer from %s holds no App's id and key", cmp.Or(githubURL, "github.com"))
 		}
 		p.unsaved, p.unsavedCode, p.installURL = &app, code, given.URL+"/installations/new"
 	}

@@ -3,10 +3,14 @@ package web
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"ralph/internal/config"
 )
 
 // policy allows nothing but Ralph's own files, so that markup which slipped into
@@ -26,6 +30,20 @@ func secure(next http.Handler) http.Handler {
 	})
 }
 
+// CheckAccess refuses an admin address that other machines could reach with no
+// token. An error is [config.Problems].
+func CheckAccess(env config.Env) error {
+	host, _, _ := net.SplitHostPort(env.AdminListen)
+	if env.AdminToken != "" || isLoopback(host) {
+		return nil
+	}
+	return config.Problems{{
+		Source: "RALPH_ADMIN_TOKEN",
+		Cause:  fmt.Sprintf("it is not set, and RALPH_ADMIN_LISTEN (%s) is not a loopback address", env.AdminListen),
+		Remedy: "set it to a long random text, or listen on 127.0.0.1",
+	}}
+}
+
 // admit lets in whoever has the token. Where there is none, the listener is on
 // loopback, and the danger is a web site that points its own name at that
 // address: its requests carry that name in Host.
@@ -34,7 +52,7 @@ func admit(token string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		got := sha256.Sum256([]byte(offered(r)))
 		switch {
-		case token == "" && !IsLoopback((&url.URL{Host: r.Host}).Hostname()):
+		case token == "" && !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 			http.Error(w, "This dashboard answers only to localhost and loopback addresses. "+
 				"To reach it by another name, set RALPH_ADMIN_TOKEN.", http.StatusForbidden)
 		case token != "" && subtle.ConstantTimeCompare(got[:], want[:]) != 1:
@@ -57,8 +75,8 @@ func offered(r *http.Request) string {
 	return ""
 }
 
-// IsLoopback reports whether a host is this machine whatever DNS says.
-func IsLoopback(host string) bool {
+// isLoopback reports whether a host is this machine whatever DNS says.
+func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }

@@ -33,10 +33,9 @@ func TestFromFirstStartToMergeInABrowser(t *testing.T) {
 	c.choose("Install it on GitHub")
 	c.choose("Install on all repositories of admin")
 	c.see("h1", "Ralph is installed on admin")
-	c.see("a", w.Env.AdminListen)
 	c.photograph("setup-done")
 
-	c.open(w.Dashboard())
+	c.choose(w.Dashboard())
 	c.see("h2", "No runs yet")
 	c.photograph("empty")
 

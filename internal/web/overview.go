@@ -24,6 +24,8 @@ type overviewPage struct {
 	Only   loop.State
 	Groups []group
 	Chart  chart
+	// Label starts a run.
+	Label string
 }
 
 // A group is some of the runs in one state.
@@ -42,7 +44,7 @@ func (p overviewPage) NeedPerson() int { return p.Counts[loop.Waiting] + p.Count
 
 func (d *dashboard) overview(r *http.Request) (overviewPage, error) {
 	ctx := r.Context()
-	p := overviewPage{States: loop.States, Only: loop.State(r.FormValue("state"))}
+	p := overviewPage{States: loop.States, Label: d.Label, Only: loop.State(r.FormValue("state"))}
 	states, skip, limit := loop.States, 0, runsPerGroup
 	if p.Only != "" {
 		n, ok := number(cmp.Or(r.FormValue("skip"), "0"))

@@ -39,6 +39,8 @@ type Options struct {
 	Quotas func() []gh.Quota
 	// Token, if set, is asked of every request.
 	Token string
+	// Label is the server's, which starts a run.
+	Label string
 	Now   func() time.Time
 }
 
