@@ -255,6 +255,34 @@ func TestAnAgentPastACapIsEndedWhileOtherRunsGoOn(t *testing.T) {
 	quiet.Await(loop.Ready)
 }
 
+func TestASandboxPastACapIsEndedWhileOtherRunsGoOn(t *testing.T) {
+	need.Program(t, "bwrap")
+	t.Parallel()
+	const script = `case $(cat "$RALPH_JOB") in
+		*caps.memory*) held=$(head -c 100000000 /dev/zero | tr '\0' x); sleep 180;;
+		*caps.processes*) for _ in $(seq 110); do sleep 180 & done; wait;;
+		*caps.silence*) sleep 180;;
+	esac; echo model >model.txt; ` + reportDone
+	// Each has a server of its own, as a short silence would end the other two.
+	for key, lower := range map[string]func(*config.Caps){
+		"caps.memory":    func(c *config.Caps) { c.Memory = 64 * config.MB },
+		"caps.processes": func(c *config.Caps) { c.Processes = 100 },
+		"caps.silence":   func(c *config.Caps) { c.Silence.Duration = 5 * time.Second },
+	} {
+		t.Run(key, func(t *testing.T) {
+			t.Parallel()
+			w := New(t, Options{Settings: "limits: {stalls: 1, iterations: 1}\n", Server: func(s *config.Server) {
+				s.Sandbox, s.Agents[0].Command = config.Bwrap, []string{"sh", "-c", script}
+				lower(&s.Caps)
+			}})
+			capped, other := w.Label("- [ ] Pass "+key+"\n"), w.Label(oneTask)
+			capped.Await(loop.Waiting)
+			Contains(t, capped.LastNotice(), "("+key+")")
+			other.Await(loop.Ready)
+		})
+	}
+}
+
 func TestATaskChoosesAmongTheServersModels(t *testing.T) {
 	t.Parallel()
 	w := New(t, Options{Server: func(s *config.Server) { s.Agents[0].Model, s.Agents[0].Models = "small", []string{"large"} }})
