@@ -64,6 +64,10 @@ func (t Topic) DelaysMerge() bool { return t == AboutChecks || t == AboutDraft |
 // merges reports whether a yes to it is a yes to the merge.
 func (t Topic) merges() bool { return t == AboutMerge || t == AboutNoCI }
 
+// stands reports whether a yes to it holds for as long as its subject does. A yes
+// to any other acts at once, and is then spent.
+func (t Topic) stands() bool { return t == AboutNearMiss || t.merges() }
+
 // Question is something that a run needs a person for.
 type Question struct {
 	Topic Topic `json:"topic"`
@@ -87,8 +91,16 @@ type Approval struct {
 
 // Void reports whether an approval that acts at once never did, because its
 // subject had changed by the time that it was given.
-func (a Approval) Void() bool {
-	return !a.Used && !slices.Contains([]Topic{AboutNearMiss, AboutNoCI, AboutMerge}, a.Topic)
+func (a Approval) Void() bool { return !a.Used && !a.Topic.stands() }
+
+// Lapsed reports whether an approval that stands has been overtaken: by another
+// text, another head or another base.
+func (s *Snapshot) Lapsed(a Approval) bool {
+	subject := s.Head
+	if a.Topic == AboutNearMiss {
+		subject = s.Wording
+	}
+	return a.Topic.stands() && (a.Used || a.Subject != subject)
 }
 
 // Approve records a writer's yes to a question that was put to them.

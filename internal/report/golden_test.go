@@ -162,6 +162,26 @@ func TestPages(t *testing.T) {
 	}
 }
 
+func TestAnApprovalThatWasOvertakenIsNotReportedAsAYes(t *testing.T) {
+	for name, c := range map[string]struct {
+		story  *story
+		change func(*story)
+	}{
+		"of a near miss": {begin(t, "- [ ] Model\n- [] Route\n"), func(s *story) { s.Wording = "another" }},
+		"of the merge":   {ready(t), func(s *story) { s.Head = "d4e5f6a" }},
+	} {
+		s := c.story
+		yes := "said yes to: " + Inline(s.Step.Question.Reason, 300)
+		if body := s.approve().PullBody(""); !strings.Contains(body, yes) {
+			t.Errorf("the approval %s is missing from:\n%s", name, body)
+		}
+		c.change(s)
+		if body := s.PullBody(""); strings.Contains(body, yes) || !strings.Contains(body, "no longer holds") {
+			t.Errorf("the approval %s still stands in:\n%s", name, body)
+		}
+	}
+}
+
 func TestWhatPeopleWroteAroundTheReportStays(t *testing.T) {
 	body := "Above.\r\n" + atCheckpoint(t).PullBody("Below.")
 	want := "Above.\r\n" + ready(t).PullBody("Below.")

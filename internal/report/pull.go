@@ -51,7 +51,7 @@ func (r Run) final(room int) string {
 	p.section("Exit criteria", list(r.verdicts(), share(8)))
 	p.section("Review", r.review())
 	p.fold(loop.Count(len(l.Findings), "finding"), list(lines(l.Findings, r.findingLine), share(12)))
-	p.section("Approvals", list(lines(l.Approvals, approvalLine), share(4)))
+	p.section("Approvals", list(lines(l.Approvals, r.approvalLine), share(4)))
 	p.section("Follow-ups", list(lines(slices.Concat(l.FollowUps, l.Surplus), func(title string) string {
 		return "- " + Inline(title, 200)
 	}), share(4)))
@@ -149,11 +149,15 @@ func (r Run) review() string {
 	}
 }
 
-func approvalLine(a loop.Approval) string {
-	if a.Void() {
-		return "- " + a.By + " said yes too late, as its subject had changed, to: " + Inline(a.Reason, 300)
+func (r Run) approvalLine(a loop.Approval) string {
+	said := " said yes to: "
+	switch {
+	case a.Void():
+		said = " said yes too late, as its subject had changed, to: "
+	case r.Lapsed(a):
+		said = " gave a yes that no longer holds, as its subject has changed, to: "
 	}
-	return "- " + a.By + " said yes to: " + Inline(a.Reason, 300)
+	return "- " + a.By + said + Inline(a.Reason, 300)
 }
 
 // otherCommits lists those that no task's line shows.
