@@ -36,11 +36,17 @@ func (r Run) Writer() ghsim.Person { return r.Repo.As(ghsim.Writer) }
 func (r Run) Say(body string) int64 {
 	r.w.T.Helper()
 	id := r.Writer().Comment(r.Number, body)
-	r.w.Await("a reaction to "+body, func() bool {
-		return slices.ContainsFunc(r.Repo.Comments(r.Number), func(c ghsim.Comment) bool { return c.ID == id && len(c.Reactions) > 0 })
-	})
+	r.AwaitReaction(id)
 	r.w.Settle()
 	return id
+}
+
+// AwaitReaction waits until Ralph has taken in a command on the issue.
+func (r Run) AwaitReaction(comment int64) {
+	r.w.T.Helper()
+	r.w.Await(fmt.Sprint("a reaction to comment ", comment), func() bool {
+		return slices.ContainsFunc(r.Repo.Comments(r.Number), func(c ghsim.Comment) bool { return c.ID == comment && len(c.Reactions) > 0 })
+	})
 }
 
 // Body returns the issue's body.

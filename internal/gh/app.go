@@ -5,7 +5,7 @@
 // together share one GraphQL query, and REST reads are conditional, so asking
 // again about something unchanged does not count against the rate limit.
 //
-// A request passes through four layers, each an [http.RoundTripper]:
+// A request passes through four layers, each an [net/http.RoundTripper]:
 //
 //	throttle     fails fast under a known rate limit, and spaces writes
 //	conditional  sends If-None-Match, and answers a 304 from memory
@@ -18,9 +18,7 @@
 package gh
 
 import (
-	"cmp"
 	"fmt"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,18 +39,6 @@ type Options struct {
 	// WriteGap is the least time between two writes of one installation. GitHub
 	// asks for a second; the default is none.
 	WriteGap time.Duration
-	// Timeout bounds each request. The default of 30 seconds is well past the 10
-	// after which GitHub gives up on a request itself.
-	Timeout time.Duration
-	// Transport defaults to [http.DefaultTransport].
-	Transport http.RoundTripper
-}
-
-func (o Options) wire() *wire {
-	return &wire{
-		next:    cmp.Or(o.Transport, http.DefaultTransport),
-		timeout: cmp.Or(o.Timeout, 30*time.Second),
-	}
 }
 
 // The bounds of what an App remembers to save calls, in bytes.
@@ -99,7 +85,7 @@ func New(o Options) (*App, error) {
 	a := &App{
 		id:            o.AppID,
 		host:          host,
-		wire:          o.wire(),
+		wire:          newWire(),
 		writeGap:      o.WriteGap,
 		replies:       newLRU[replyKey, reply](replyMemory),
 		histories:     newLRU[issueKey, []Edit](historyMemory),

@@ -23,9 +23,11 @@ func TestIdentity(t *testing.T) {
 	equal(t, id.Slug, "ralph")
 	equal(t, id.Email, fmt.Sprintf("%d+ralph[bot]@users.noreply.127.0.0.1", id.User.ID))
 
-	pull, _ := w.propose()
-	equal(t, pull.Author, id.User)
-	equal(t, must(w.repo.Pull(ctx, pull.Number)).Author, id.User) // GraphQL drops the suffix
+	n := w.writer.OpenIssue("Names", "")
+	must(w.repo.Comment(ctx, n, "Working"))
+	ok(t, w.repo.EditIssueBody(ctx, n, "Ticked"))
+	equal(t, must(w.repo.Comments(ctx, n, time.Time{}))[0].Author, id.User)
+	equal(t, must(w.repo.Issue(ctx, n)).Edits[0].Editor, id.User) // GraphQL drops the suffix
 	equal(t, w.cost(func() { must(w.app.Identity(ctx)) }), 0)
 }
 

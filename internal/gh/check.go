@@ -42,9 +42,8 @@ type Check struct {
 	// Skipped marks a run that has [Passed] by not running.
 	Skipped bool
 	// Summary is one line: a run's title, or a status's description.
-	Summary           string
-	URL               string
-	Started, Finished time.Time
+	Summary string
+	Started time.Time
 }
 
 type rollupNode struct {
@@ -59,9 +58,9 @@ type contextNode struct {
 
 type checkRunNode struct {
 	ID, Name, Status, Conclusion, Title string
-	ExternalID, DetailsURL, URL         string
+	ExternalID                          string
 	DatabaseID                          int64
-	StartedAt, CompletedAt              time.Time
+	StartedAt                           time.Time
 	CheckSuite                          struct {
 		ID  string
 		App struct {
@@ -76,18 +75,18 @@ type checkRunNode struct {
 }
 
 type statusNode struct {
-	ID, Context, State, Description, TargetURL string
-	CreatedAt                                  time.Time
+	ID, Context, State, Description string
+	CreatedAt                       time.Time
 }
 
 func (n checkRunNode) check() Check {
 	c := Check{
 		ID: n.ID, Name: n.Name, RunID: n.DatabaseID, ExternalID: n.ExternalID,
 		AppID: n.CheckSuite.App.DatabaseID, IsActions: n.CheckSuite.App.Slug == "github-actions",
-		State: Running, Summary: n.Title, URL: cmp.Or(n.DetailsURL, n.URL), Started: n.StartedAt,
+		State: Running, Summary: n.Title, Started: n.StartedAt,
 	}
 	if n.Status == "COMPLETED" {
-		c.State, c.Skipped, c.Finished = checkState(n.Conclusion), n.Conclusion == "SKIPPED", n.CompletedAt
+		c.State, c.Skipped = checkState(n.Conclusion), n.Conclusion == "SKIPPED"
 	}
 	return c
 }
@@ -100,14 +99,7 @@ func (n checkRunNode) series() [3]string {
 }
 
 func (n statusNode) check() Check {
-	c := Check{
-		ID: n.ID, Name: n.Context, IsStatus: true, State: checkState(n.State),
-		Summary: n.Description, URL: n.TargetURL, Started: n.CreatedAt,
-	}
-	if c.State != Running {
-		c.Finished = n.CreatedAt
-	}
-	return c
+	return Check{ID: n.ID, Name: n.Context, IsStatus: true, State: checkState(n.State), Summary: n.Description, Started: n.CreatedAt}
 }
 
 // checkState reads a run's conclusion or a status's state. One that is new to
@@ -189,7 +181,6 @@ type Conclusion string
 // The conclusions.
 const (
 	Success Conclusion = "success"
-	Failure Conclusion = "failure"
 	Neutral Conclusion = "neutral"
 )
 
@@ -201,22 +192,20 @@ type NewCheck struct {
 	ExternalID string
 	Name       string
 	Conclusion Conclusion
-	// Summary and Text are Markdown, and are cut to GitHub's limit.
-	Title, Summary, Text string
+	// Summary is Markdown, and is cut to GitHub's limit.
+	Title, Summary string
 }
 
-// maxCheckText is GitHub's limit on a summary, and on a text.
-const maxCheckText = 65535
+// maxSummary is GitHub's limit.
+const maxSummary = 65535
 
 // PublishCheck adds a check run of Ralph's own to a commit.
 func (r *Repo) PublishCheck(ctx context.Context, c NewCheck) error {
 	return r.do(ctx, fmt.Sprintf("publishing the check %q on %.7s", c.Name, c.SHA), func(n fullName) error {
 		_, _, err := r.rest.Checks.CreateCheckRun(ctx, n.owner, n.repo, github.CreateCheckRunOptions{
-			Name: c.Name, HeadSHA: c.SHA, ExternalID: ifSet(c.ExternalID),
+			Name: c.Name, HeadSHA: c.SHA, ExternalID: &c.ExternalID,
 			Status: new("completed"), Conclusion: new(string(c.Conclusion)),
-			Output: &github.CheckRunOutput{
-				Title: &c.Title, Summary: new(clip(c.Summary, maxCheckText)), Text: ifSet(clip(c.Text, maxCheckText)),
-			},
+			Output: &github.CheckRunOutput{Title: &c.Title, Summary: new(clip(c.Summary, maxSummary))},
 		})
 		return err
 	})

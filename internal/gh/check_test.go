@@ -32,7 +32,7 @@ func TestCheckStates(t *testing.T) {
 	for _, c := range must(w.repo.Checks(ctx, sha)) {
 		got[c.Name] = c.State
 		isStatus := strings.HasPrefix(c.Name, "status")
-		if c.IsStatus != isStatus || c.IsActions == isStatus || c.Finished.IsZero() != (c.State == gh.Running) {
+		if c.IsStatus != isStatus || c.IsActions == isStatus || c.Skipped != (c.Name == "run skipped") {
 			t.Errorf("got %+v", c)
 		}
 		if isStatus {
@@ -76,14 +76,14 @@ func TestPublishCheck(t *testing.T) {
 	sha := w.hub.Commit("main").SHA
 	ok(t, w.repo.PublishCheck(ctx, gh.NewCheck{
 		SHA: sha, ExternalID: "attempt-4", Name: "ralph", Conclusion: gh.Success,
-		Title: "Gate passed", Summary: "go test", Text: strings.Repeat("é", 70_000),
+		Title: "Gate passed", Summary: strings.Repeat("é", 70_000),
 	}))
 	c := must(w.repo.Checks(ctx, sha))[0]
 	if c.ExternalID != "attempt-4" || c.AppID != w.app.ID() || c.State != gh.Passed || c.Summary != "Gate passed" || c.IsActions {
 		t.Errorf("got %+v", c)
 	}
-	if text := w.hub.Checks(sha)[0].Text; !strings.HasSuffix(text, "é…") || !utf8.ValidString(text) {
-		t.Errorf("the text ends in %q", text[len(text)-9:])
+	if text := w.hub.Checks(sha)[0].Summary; !strings.HasSuffix(text, "é…") || !utf8.ValidString(text) {
+		t.Errorf("the summary ends in %q", text[len(text)-9:])
 	}
 	if w.repo.Rerun(ctx, c) == nil {
 		t.Error("ran a check that is no job")

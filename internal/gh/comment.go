@@ -14,7 +14,6 @@ type Comment struct {
 	Author           User
 	Body             string
 	Created, Updated time.Time
-	URL              string
 }
 
 // Comments lists, oldest first, those made or edited at or after since, which
@@ -39,7 +38,7 @@ func (r *Repo) Comments(ctx context.Context, number int, since time.Time) ([]Com
 		if !c.GetUpdatedAt().Before(since) {
 			comments = append(comments, Comment{
 				ID: c.GetID(), Author: restUser(c.User), Body: c.GetBody(),
-				Created: c.GetCreatedAt().Time, Updated: c.GetUpdatedAt().Time, URL: c.GetHTMLURL(),
+				Created: c.GetCreatedAt().Time, Updated: c.GetUpdatedAt().Time,
 			})
 		}
 	}
@@ -69,10 +68,8 @@ type Reaction string
 
 // The reactions that Ralph has a use for.
 const (
-	Eyes       Reaction = "eyes"
-	ThumbsUp   Reaction = "+1"
-	ThumbsDown Reaction = "-1"
-	Confused   Reaction = "confused"
+	Eyes     Reaction = "eyes"
+	Confused Reaction = "confused"
 )
 
 // React adds a reaction to a [Comment], ahead of any writes that are waiting

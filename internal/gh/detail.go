@@ -104,7 +104,7 @@ func (r *Repo) jobLog(ctx context.Context, n fullName, jobID int64) (string, err
 		return "", err
 	}
 	// The link carries its own signature, and is on a host that must not see the token.
-	anonymous := http.Client{Transport: r.app.wire.next, Timeout: 4 * r.app.wire.timeout}
+	anonymous := http.Client{Transport: r.app.wire.next, Timeout: 4 * timeout}
 	resp, err := anonymous.Do(req)
 	if err != nil {
 		return "", err

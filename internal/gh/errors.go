@@ -26,8 +26,6 @@ var (
 var (
 	// ErrHeadMoved says that a branch is no longer at the commit expected.
 	ErrHeadMoved = errors.New("the branch has moved")
-	// ErrNoCommits says that a branch has nothing that its base lacks.
-	ErrNoCommits = errors.New("no commits")
 	// ErrNotYet says that GitHub is busy with the object, and will accept later.
 	ErrNotYet = errors.New("not yet")
 )

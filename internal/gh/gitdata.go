@@ -29,8 +29,8 @@ type File struct {
 	// Content is a symlink's target.
 	Content []byte
 	Deleted bool
-	// Gitlink is a submodule's commit.
-	Gitlink string
+	// Object is git's id of it, which is all that there is of a gitlink.
+	Object string
 }
 
 // CreatedCommit is a commit that GitHub made. It is on no branch yet.
@@ -76,7 +76,7 @@ func (r *Repo) createTree(ctx context.Context, n fullName, base string, files []
 		case f.Deleted:
 			entry.Mode = new("100644") // required, and not compared
 		case f.Mode == gitlinkMode:
-			entry.Type, entry.SHA = new("commit"), &f.Gitlink
+			entry.Type, entry.SHA = new("commit"), &f.Object
 		case len(f.Content) <= room && isText(f.Content):
 			room -= len(f.Content)
 			entry.Content = new(string(f.Content))

@@ -18,7 +18,6 @@ type Issue struct {
 	Open    bool
 	Author  User
 	Labels  []string
-	URL     string
 	Created time.Time
 	// Original is the body as first posted, or "" if that revision was deleted.
 	Original string
@@ -73,11 +72,11 @@ func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
 	}
 	q, err := query[struct {
 		Issue struct {
-			Title, Body, State, URL string
-			CreatedAt               time.Time
-			Author                  actorNode
-			Labels                  struct{ Nodes []struct{ Name string } } `graphql:"labels(first: 100)"`
-			UserContentEdits        connection[editNode]                    `graphql:"userContentEdits(first: $first)"`
+			Title, Body, State string
+			CreatedAt          time.Time
+			Author             actorNode
+			Labels             struct{ Nodes []struct{ Name string } } `graphql:"labels(first: 100)"`
+			UserContentEdits   connection[editNode]                    `graphql:"userContentEdits(first: $first)"`
 		} `graphql:"issue(number: $number)"`
 	}](ctx, r, fmt.Sprintf("reading issue #%d", number), variables{"number": githubv4.Int(number), "first": githubv4.Int(first)})
 	if err != nil {
@@ -90,7 +89,7 @@ func (r *Repo) Issue(ctx context.Context, number int) (Issue, error) {
 	}
 	issue := Issue{
 		Number: number, Title: node.Title, Body: node.Body, Open: node.State == "OPEN",
-		Author: node.Author.user(), URL: node.URL, Created: node.CreatedAt, Original: node.Body,
+		Author: node.Author.user(), Created: node.CreatedAt, Original: node.Body,
 	}
 	for _, label := range node.Labels.Nodes {
 		issue.Labels = append(issue.Labels, label.Name)
@@ -148,7 +147,6 @@ const (
 	Labeled   EventKind = "labeled"
 	Unlabeled EventKind = "unlabeled"
 	Closed    EventKind = "closed"
-	Reopened  EventKind = "reopened"
 	Renamed   EventKind = "renamed"
 )
 
@@ -159,9 +157,9 @@ type Event struct {
 	Actor User
 	// Label is set for [Labeled] and [Unlabeled].
 	Label string
-	// From and To are the titles of [Renamed].
-	From, To string
-	At       time.Time
+	// From is the title before [Renamed].
+	From string
+	At   time.Time
 }
 
 // Events lists an issue's events of the kinds above, oldest first.
@@ -176,10 +174,10 @@ func (r *Repo) Events(ctx context.Context, number int) ([]Event, error) {
 	var events []Event
 	for _, e := range all {
 		switch kind := EventKind(e.GetEvent()); kind {
-		case Labeled, Unlabeled, Closed, Reopened, Renamed:
+		case Labeled, Unlabeled, Closed, Renamed:
 			events = append(events, Event{
 				ID: e.GetID(), Kind: kind, Actor: restUser(e.Actor), Label: e.GetLabel().GetName(),
-				From: e.GetRename().GetFrom(), To: e.GetRename().GetTo(), At: e.GetCreatedAt().Time,
+				From: e.GetRename().GetFrom(), At: e.GetCreatedAt().Time,
 			})
 		}
 	}

@@ -10,21 +10,17 @@ import (
 	"github.com/shurcooL/githubv4"
 )
 
-// Merge merges a pull request if its head is still sha, and returns the merge
-// commit. The method is "merge", "squash" or "rebase"; an empty title or message
-// is left to the repository's settings.
+// Merge merges a pull request if its head is still sha. The method is "merge",
+// "squash" or "rebase", and the message is left to the repository's settings.
 //
 // A newer head is [ErrHeadMoved], and a base that moved just then is
 // [ErrNotYet]. Any other [*Refused] gives the unmet rule in GitHub's words.
-func (r *Repo) Merge(ctx context.Context, number int, sha, method, title, message string) (string, error) {
-	var result *github.PullRequestMergeResult
-	err := r.do(ctx, fmt.Sprintf("merging pull request #%d", number), func(n fullName) (err error) {
+func (r *Repo) Merge(ctx context.Context, number int, sha, method string) error {
+	return r.do(ctx, fmt.Sprintf("merging pull request #%d", number), func(n fullName) error {
 		if sha == "" {
 			return errNoHead
 		}
-		result, _, err = r.rest.PullRequests.Merge(ctx, n.owner, n.repo, number, message, &github.PullRequestOptions{
-			SHA: sha, MergeMethod: method, CommitTitle: title,
-		})
+		_, _, err := r.rest.PullRequests.Merge(ctx, n.owner, n.repo, number, "", &github.PullRequestOptions{SHA: sha, MergeMethod: method})
 		switch {
 		case refusedWith(err, http.StatusConflict, ""):
 			return recast(err, ErrHeadMoved)
@@ -33,7 +29,6 @@ func (r *Repo) Merge(ctx context.Context, number int, sha, method, title, messag
 		}
 		return err
 	})
-	return result.GetSHA(), err
 }
 
 // errNoHead guards against a merge that GitHub would make at any commit.

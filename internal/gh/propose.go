@@ -10,35 +10,28 @@ import (
 )
 
 func pullRef(p *github.PullRequest) PullRef {
-	return PullRef{
-		Number: p.GetNumber(), NodeID: p.GetNodeID(), URL: p.GetHTMLURL(), Author: restUser(p.User),
-		Open: p.GetState() == "open", Merged: p.MergedAt != nil, Draft: p.GetDraft(),
-	}
+	return PullRef{Number: p.GetNumber(), NodeID: p.GetNodeID(), Draft: p.GetDraft()}
 }
 
-// FindPull returns the open pull request from a branch of this repository, or
-// else the newest closed one. Its Number is 0 if there has been none.
-func (r *Repo) FindPull(ctx context.Context, branch string) (PullRef, error) {
+// findPull returns the open pull request from a branch of this repository. Its
+// Number is 0 if there is none.
+func (r *Repo) findPull(ctx context.Context, branch string) (PullRef, error) {
 	var pulls []*github.PullRequest
 	err := r.do(ctx, "looking for the pull request of "+branch, func(n fullName) (err error) {
 		pulls, err = allPages(func(o github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
 			return r.rest.PullRequests.List(ctx, n.owner, n.repo, &github.PullRequestListOptions{
-				State: "all", Head: n.owner + ":" + branch, ListOptions: o,
+				State: "open", Head: n.owner + ":" + branch, ListOptions: o,
 			})
 		})
 		return err
 	})
-	var best PullRef
 	for _, p := range pulls {
 		// The filter also matches the owner's forks, and is ignored if it is stale.
-		if p.GetHead().GetRef() != branch || p.GetHead().GetRepo().GetID() != r.id {
-			continue
-		}
-		if ref := pullRef(p); (ref.Open && !best.Open) || (ref.Open == best.Open && ref.Number > best.Number) {
-			best = ref
+		if p.GetHead().GetRef() == branch && p.GetHead().GetRepo().GetID() == r.id {
+			return pullRef(p), nil
 		}
 	}
-	return best, err
+	return PullRef{}, err
 }
 
 // NewPull is a pull request to open, from Branch into Base.
@@ -48,8 +41,7 @@ type NewPull struct {
 }
 
 // OpenPull opens a draft, or an ordinary pull request where there are no
-// drafts. If the branch has one open already, it returns that. A branch with
-// nothing to merge is [ErrNoCommits].
+// drafts. If the branch has one open already, it returns that.
 func (r *Repo) OpenPull(ctx context.Context, p NewPull) (PullRef, error) {
 	var opened *github.PullRequest
 	err := r.do(ctx, "opening a pull request from "+p.Branch, func(n fullName) (err error) {
@@ -59,14 +51,11 @@ func (r *Repo) OpenPull(ctx context.Context, p NewPull) (PullRef, error) {
 			request.Draft = nil
 			opened, _, err = r.rest.PullRequests.Create(ctx, n.owner, n.repo, request)
 		}
-		if refusedWith(err, http.StatusUnprocessableEntity, "no commits between") {
-			return recast(err, ErrNoCommits)
-		}
 		return err
 	})
 	if refusedWith(err, http.StatusUnprocessableEntity, "") {
 		// Look, rather than trust the wording of "already exists".
-		if existing, err := r.FindPull(ctx, p.Branch); err != nil || existing.Open {
+		if existing, err := r.findPull(ctx, p.Branch); err != nil || existing.Number != 0 {
 			return existing, err
 		}
 	}
@@ -76,9 +65,9 @@ func (r *Repo) OpenPull(ctx context.Context, p NewPull) (PullRef, error) {
 	return pullRef(opened), nil
 }
 
-// EditPull replaces a pull request's title and body. An empty one is left as it is.
-func (r *Repo) EditPull(ctx context.Context, number int, title, body string) error {
-	return r.patchPull(ctx, "editing", number, &github.PullRequest{Title: ifSet(title), Body: ifSet(body)})
+// EditPullBody replaces a pull request's body.
+func (r *Repo) EditPullBody(ctx context.Context, number int, body string) error {
+	return r.patchPull(ctx, "editing", number, &github.PullRequest{Body: &body})
 }
 
 // ReopenPull reopens a pull request that was closed unmerged. GitHub refuses if
@@ -92,13 +81,6 @@ func (r *Repo) patchPull(ctx context.Context, verb string, number int, change *g
 		_, _, err := r.rest.PullRequests.Edit(ctx, n.owner, n.repo, number, change)
 		return err
 	})
-}
-
-func ifSet(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }
 
 // MarkReady takes the pull request with this [PullRef.NodeID] out of draft.

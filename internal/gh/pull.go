@@ -12,26 +12,24 @@ import (
 type PullRef struct {
 	Number int
 	// NodeID is its name in GraphQL.
-	NodeID              string
-	URL                 string
-	Author              User
-	Open, Merged, Draft bool
+	NodeID string
+	Draft  bool
 }
 
 // Pull is all that a run needs to know of its pull request.
 type Pull struct {
 	PullRef
-	Title, Body string
+	Open, Merged bool
+	MergedAt     time.Time
+	Body         string
 	// Head is the commit at the head of its branch, and Base the branch that it
 	// would merge into.
 	Head, Base string
-	MergedAt   time.Time
-	// MergeCommit is set once it is merged.
-	MergeCommit  string
-	Mergeable    Mergeable
-	MergeState   MergeState
-	Decision     Decision
-	InMergeQueue bool
+	Mergeable  Mergeable
+	// Behind is set when a rule wants the branch up to date and it is not, and
+	// NeedsReview when one wants an approving review that it lacks.
+	Behind, NeedsReview bool
+	InMergeQueue        bool
 	// Requested holds the logins and org/team names whose review is awaited. A
 	// team that the App cannot see is left out.
 	Requested []string
@@ -45,7 +43,6 @@ type Pull struct {
 // Commit is one of a pull request's commits.
 type Commit struct {
 	SHA    string
-	At     time.Time
 	Checks []Check
 }
 
@@ -59,45 +56,16 @@ const (
 	Conflicting      Mergeable = "CONFLICTING"
 )
 
-// MergeState says whether GitHub would allow the merge.
-type MergeState string
-
-// The merge states.
-const (
-	MergeUnknown  MergeState = "UNKNOWN"
-	MergeClean    MergeState = "CLEAN"
-	MergeHasHooks MergeState = "HAS_HOOKS" // clean, on a host with pre-receive hooks
-	MergeUnstable MergeState = "UNSTABLE"  // allowed, though a check is not passing
-	MergeBehind   MergeState = "BEHIND"    // a rule wants the branch up to date
-	MergeBlocked  MergeState = "BLOCKED"   // another rule is unmet
-	MergeDirty    MergeState = "DIRTY"     // a conflict
-	MergeDraft    MergeState = "DRAFT"
-)
-
-// Decision is where a pull request stands with the reviews that rules require.
-type Decision string
-
-// The decisions.
-const (
-	NoDecision               Decision = ""
-	DecisionApproved         Decision = "APPROVED"
-	DecisionChangesRequested Decision = "CHANGES_REQUESTED"
-	DecisionReviewRequired   Decision = "REVIEW_REQUIRED"
-)
-
 type oidNode struct{ Oid string }
 
 type pullNode struct {
-	ID, URL, Title, Body, State string
-	Author                      actorNode
-	IsDraft, IsInMergeQueue     bool
-	HeadRefOid, BaseRefName     string
-	MergedAt                    time.Time
-	MergeCommit                 oidNode
-	Mergeable                   Mergeable
-	MergeStateStatus            MergeState
-	ReviewDecision              Decision
-	ReviewRequests              struct {
+	ID, Body, State                  string
+	IsDraft, IsInMergeQueue          bool
+	HeadRefOid, BaseRefName          string
+	MergedAt                         time.Time
+	Mergeable                        Mergeable
+	MergeStateStatus, ReviewDecision string
+	ReviewRequests                   struct {
 		Nodes []struct{ RequestedReviewer reviewerNode }
 	} `graphql:"reviewRequests(first: 100)"`
 	Reviews       connection[reviewNode] `graphql:"reviews(first: 100)"`
@@ -106,7 +74,6 @@ type pullNode struct {
 		Nodes []struct {
 			Commit struct {
 				Oid               string
-				CommittedDate     time.Time
 				StatusCheckRollup rollupNode
 			}
 		}
@@ -121,14 +88,11 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 		return Pull{}, err
 	}
 	p := Pull{
-		PullRef: PullRef{
-			Number: number, NodeID: node.ID, URL: node.URL, Author: node.Author.user(),
-			Open: node.State == "OPEN", Merged: node.State == "MERGED", Draft: node.IsDraft,
-		},
-		Title: node.Title, Body: node.Body,
-		Head: node.HeadRefOid, Base: node.BaseRefName, MergedAt: node.MergedAt,
-		MergeCommit: node.MergeCommit.Oid, Mergeable: node.Mergeable, MergeState: node.MergeStateStatus,
-		Decision: node.ReviewDecision, InMergeQueue: node.IsInMergeQueue,
+		PullRef: PullRef{Number: number, NodeID: node.ID, Draft: node.IsDraft},
+		Open:    node.State == "OPEN", Merged: node.State == "MERGED", MergedAt: node.MergedAt,
+		Body: node.Body, Head: node.HeadRefOid, Base: node.BaseRefName, Mergeable: node.Mergeable,
+		Behind: node.MergeStateStatus == "BEHIND", NeedsReview: node.ReviewDecision == "REVIEW_REQUIRED",
+		InMergeQueue: node.IsInMergeQueue,
 	}
 	for _, request := range node.ReviewRequests.Nodes {
 		if name := request.RequestedReviewer.name(); name != "" {
@@ -146,7 +110,7 @@ func (r *Repo) Pull(ctx context.Context, number int) (Pull, error) {
 		if err != nil {
 			return Pull{}, err
 		}
-		p.Commits = append(p.Commits, Commit{SHA: n.Commit.Oid, At: n.Commit.CommittedDate, Checks: checks})
+		p.Commits = append(p.Commits, Commit{SHA: n.Commit.Oid, Checks: checks})
 	}
 	return p, nil
 }

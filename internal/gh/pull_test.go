@@ -13,30 +13,31 @@ import (
 func TestOpeningAPull(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	proposal := gh.NewPull{Branch: branch, Base: "main", Title: "Again"}
-	equal(t, must(w.repo.FindPull(ctx, branch)), gh.PullRef{})
 	ok(t, w.repo.FastForward(ctx, branch, w.hub.Commit("main").SHA))
-	is(t, failure(w.repo.OpenPull(ctx, proposal)), gh.ErrNoCommits)
+	if refused, ok := errors.AsType[*gh.Refused](failure(w.repo.OpenPull(ctx, proposal))); !ok || !strings.Contains(refused.Reason, "No commits") {
+		t.Errorf("with nothing to merge got %v", refused)
+	}
 
 	first, _ := w.propose()
-	equal(t, first.Open && first.Draft, true)
+	equal(t, w.hub.Pull(first.Number).Open && first.Draft, true)
 	equal(t, must(w.repo.OpenPull(ctx, proposal)), first)
 	equal(t, must(w.repo.Pull(ctx, first.Number)).PullRef, first)
 
 	w.writer.Close(first.Number)
 	w.hub.DisableDrafts()
 	second := must(w.repo.OpenPull(ctx, proposal))
-	equal(t, second.Open && !second.Draft, true)
+	equal(t, w.hub.Pull(second.Number).Open && !second.Draft, true)
 	w.writer.Close(second.Number)
-	equal(t, must(w.repo.FindPull(ctx, branch)).Number, second.Number)
 	ok(t, w.repo.ReopenPull(ctx, first.Number))
-	equal(t, must(w.repo.FindPull(ctx, branch)), first)
+	equal(t, must(w.repo.OpenPull(ctx, proposal)), first)
 
-	ok(t, w.repo.EditPull(ctx, first.Number, "", "New text"))
+	ok(t, w.repo.EditPullBody(ctx, first.Number, "New text"))
 	ok(t, w.repo.MarkReady(ctx, first.NodeID))
-	ok(t, w.repo.RequestReviewers(ctx, first.Number, []string{"@writer", "admin"}))
+	ok(t, w.repo.RequestReview(ctx, first.Number, "@writer"))
+	ok(t, w.repo.RequestReview(ctx, first.Number, "admin"))
 	p := must(w.repo.Pull(ctx, first.Number))
-	equal(t, fmt.Sprintln(p.Title, p.Body, p.Draft, p.Requested), "Names New text false [writer admin]\n")
-	if _, refused := errors.AsType[*gh.Refused](w.repo.RequestReviewers(ctx, first.Number, []string{"stranger"})); !refused {
+	equal(t, fmt.Sprintln(w.hub.Pull(first.Number).Title, p.Body, p.Draft, p.Requested), "Names New text false [writer admin]\n")
+	if _, refused := errors.AsType[*gh.Refused](w.repo.RequestReview(ctx, first.Number, "stranger")); !refused {
 		t.Error("a stranger was asked to review")
 	}
 }
@@ -54,7 +55,7 @@ func TestReviews(t *testing.T) {
 	equal(t, pluck(p.Commits, func(c gh.Commit) string { return fmt.Sprint(c.SHA, len(c.Checks)) }), []string{reviewed + "1", head + "0"})
 	review, thread := p.Reviews[0], p.Threads[0]
 	equal(t, fmt.Sprint(review.ID, review.Author.Login, review.State, review.Body, review.Commit), fmt.Sprint(id, "writer", gh.ChangesRequested, "Not yet", reviewed))
-	equal(t, fmt.Sprintln(thread.Path, thread.Line, thread.Outdated, p.Threads[1].Line), "b.txt 2 true 0\n")
+	equal(t, fmt.Sprintln(thread.Path, thread.Line, p.Threads[1].Line), "b.txt 2 0\n")
 	equal(t, strings.HasSuffix(thread.Hunk, "+2"), true)
 	equal(t, thread.Comments[0].ID, w.hub.Pull(pull.Number).Threads[0].Comments[0].ID)
 	equal(t, thread.Comments[0].ReviewID, id)
@@ -98,14 +99,14 @@ func TestMergeability(t *testing.T) {
 	state := func() string {
 		p := w.settled(pull.Number)
 		equal(t, p.Base, "main")
-		return fmt.Sprintf("%s %s", p.Mergeable, p.MergeState)
+		return fmt.Sprintf("%s, behind: %t", p.Mergeable, p.Behind)
 	}
-	equal(t, state(), "MERGEABLE CLEAN")
+	equal(t, state(), "MERGEABLE, behind: false")
 	w.writer.Push("main", "Add c", ghsim.Files{"c.txt": "c"})
 	w.hub.Require(ghsim.Rules{UpToDate: true, Checks: []string{"test"}})
-	equal(t, state(), "MERGEABLE BEHIND")
+	equal(t, state(), "MERGEABLE, behind: true")
 	w.hub.As(ghsim.Admin).Push("main", "Add another b", ghsim.Files{"b.txt": "b"})
-	equal(t, state(), "CONFLICTING DIRTY")
+	equal(t, state(), "CONFLICTING, behind: false")
 }
 
 func TestMerge(t *testing.T) {
@@ -114,24 +115,21 @@ func TestMerge(t *testing.T) {
 	pull, old := w.propose()
 	head := w.writer.Push(branch, "Add c", ghsim.Files{"c.txt": "c"})
 	ok(t, w.repo.MarkReady(ctx, pull.NodeID))
-	merge := func(sha string) (string, error) {
-		return w.repo.Merge(ctx, pull.Number, sha, "squash", "Title", "Message")
-	}
+	merge := func(sha string) error { return w.repo.Merge(ctx, pull.Number, sha, "squash") }
 
-	equal(t, w.settled(pull.Number).Decision, gh.DecisionReviewRequired)
-	if refused, ok := errors.AsType[*gh.Refused](failure(merge(head))); !ok || !strings.Contains(refused.Reason, "review") {
+	equal(t, w.settled(pull.Number).NeedsReview, true)
+	if refused, ok := errors.AsType[*gh.Refused](merge(head)); !ok || !strings.Contains(refused.Reason, "review") {
 		t.Errorf("without a review got %v", refused)
 	}
 	w.writer.Review(pull.Number, ghsim.Approve, "")
-	is(t, failure(merge(old)), gh.ErrHeadMoved)
-	if failure(merge("")) == nil {
+	is(t, merge(old), gh.ErrHeadMoved)
+	if merge("") == nil {
 		t.Fatal("merged at no commit in particular")
 	}
-	sha := must(merge(head))
-	equal(t, strings.TrimSpace(w.hub.Commit("main").Message), "Title\n\nMessage")
+	ok(t, merge(head))
+	equal(t, w.hub.Commit("main").SHA, w.hub.Pull(pull.Number).MergeCommit)
 	p := must(w.repo.Pull(ctx, pull.Number))
-	equal(t, fmt.Sprint(p.Open, p.Merged, p.MergeCommit), fmt.Sprint(false, true, sha))
-	equal(t, must(w.repo.FindPull(ctx, branch)).Merged, true)
+	equal(t, []bool{p.Open, p.Merged, p.MergedAt.IsZero()}, []bool{false, true, false})
 }
 
 func TestMergeQueue(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 // Credentials are those of an App that GitHub has just created.
 type Credentials struct {
 	AppID         int64
-	Slug          string
 	PrivateKey    []byte
 	WebhookSecret string
 	// URL is the App's page. Installing starts at URL + "/installations/new".
@@ -27,13 +26,12 @@ func ConvertManifest(ctx context.Context, o Options, code string) (Credentials, 
 	if err != nil {
 		return Credentials{}, err
 	}
-	app, _, err := host.restClient(o.wire()).Apps.CompleteAppManifest(ctx, url.PathEscape(code))
+	app, _, err := host.restClient(newWire()).Apps.CompleteAppManifest(ctx, url.PathEscape(code))
 	if err != nil {
 		return Credentials{}, explain("collecting the new App's credentials", err)
 	}
 	return Credentials{
 		AppID:         app.GetID(),
-		Slug:          app.GetSlug(),
 		PrivateKey:    []byte(app.GetPEM()),
 		WebhookSecret: app.GetWebhookSecret(),
 		URL:           app.GetHTMLURL(),
@@ -82,7 +80,6 @@ func (a *App) Installations(ctx context.Context) ([]Installation, error) {
 
 // Delivery is one attempt of GitHub's to send a webhook.
 type Delivery struct {
-	GUID  string
 	Event string
 	// Status is Ralph's answer, or 0 if GitHub got none. Reason is GitHub's words.
 	Status int
@@ -112,8 +109,7 @@ func (a *App) FailedDeliveries(ctx context.Context) ([]Delivery, error) {
 		if !settled[d.GetGUID()] {
 			settled[d.GetGUID()] = true
 			failed = append(failed, Delivery{
-				GUID: d.GetGUID(), Event: d.GetEvent(),
-				Status: d.GetStatusCode(), Reason: d.GetStatus(), At: d.GetDeliveredAt().Time, Outlived: outlived,
+				Event: d.GetEvent(), Status: d.GetStatusCode(), Reason: d.GetStatus(), At: d.GetDeliveredAt().Time, Outlived: outlived,
 			})
 		}
 	}
@@ -124,7 +120,7 @@ func (a *App) FailedDeliveries(ctx context.Context) ([]Delivery, error) {
 // fails when the two clocks disagree.
 func (a *App) ServerTime(ctx context.Context) (time.Time, error) {
 	const doing = "reading GitHub's clock"
-	ctx, cancel := context.WithTimeout(ctx, a.wire.timeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.host.rest.JoinPath("app").String(), nil)
 	if err != nil {

@@ -43,7 +43,6 @@ type Info struct {
 	DefaultBranch string
 	CloneURL      string
 	URL           string
-	Private       bool
 	// Archived repositories refuse every write.
 	Archived bool
 }
@@ -75,7 +74,7 @@ func (a *App) learn(repo *github.Repository) Info {
 	info := Info{
 		ID: repo.GetID(), Owner: repo.GetOwner().GetLogin(), Name: repo.GetName(),
 		DefaultBranch: repo.GetDefaultBranch(), CloneURL: repo.GetCloneURL(), URL: repo.GetHTMLURL(),
-		Private: repo.GetPrivate(), Archived: repo.GetArchived(),
+		Archived: repo.GetArchived(),
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -128,7 +128,7 @@ func TestSignedCommit(t *testing.T) {
 	}
 	equal(t, w.hub.Files(branch), want)
 
-	second := must(w.repo.CreateCommit(ctx, []string{first.SHA}, first.Tree, "Add a submodule", []gh.File{{Path: "sub", Mode: "160000", Gitlink: base.SHA}}))
+	second := must(w.repo.CreateCommit(ctx, []string{first.SHA}, first.Tree, "Add a submodule", []gh.File{{Path: "sub", Mode: "160000", Object: base.SHA}}))
 	ok(t, w.repo.FastForward(ctx, branch, second.SHA))
 	ok(t, w.repo.FastForward(ctx, branch, second.SHA))
 	equal(t, w.hub.Mode(branch, "sub"), "160000")

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/google/go-github/v66/github"
 	"github.com/shurcooL/githubv4"
@@ -32,15 +31,13 @@ type Review struct {
 	Body   string
 	// Commit is the one that was reviewed.
 	Commit string
-	At     time.Time
-	URL    string
 }
 
 // Thread is a conversation about a line or a file.
 type Thread struct {
-	ID                 string
-	Resolved, Outdated bool
-	Path               string
+	ID       string
+	Resolved bool
+	Path     string
 	// Line is where it was written if that line is gone, and 0 for a whole file.
 	Line int
 	Hunk string
@@ -54,8 +51,6 @@ type ThreadComment struct {
 	Author   User
 	Body     string
 	ReviewID int64
-	At       time.Time
-	URL      string
 }
 
 // bigID is a database id too large for GraphQL's Int, and so sent as a string.
@@ -68,26 +63,24 @@ func (b bigID) id() int64 {
 
 type reviewNode struct {
 	bigID
-	Author      actorNode
-	State       ReviewState
-	Body, URL   string
-	Commit      oidNode
-	SubmittedAt time.Time
+	Author actorNode
+	State  ReviewState
+	Body   string
+	Commit oidNode
 }
 
 type threadNode struct {
-	ID, Path               string
-	IsResolved, IsOutdated bool
-	Line, OriginalLine     int
-	Comments               connection[threadCommentNode] `graphql:"comments(first: 100)"`
+	ID, Path           string
+	IsResolved         bool
+	Line, OriginalLine int
+	Comments           connection[threadCommentNode] `graphql:"comments(first: 100)"`
 }
 
 type threadCommentNode struct {
 	bigID
-	Author              actorNode
-	Body, DiffHunk, URL string
-	CreatedAt           time.Time
-	PullRequestReview   bigID
+	Author            actorNode
+	Body, DiffHunk    string
+	PullRequestReview bigID
 }
 
 type reviewerNode struct {
@@ -111,10 +104,7 @@ func (r *Repo) reviews(ctx context.Context, number int, first connection[reviewN
 	var reviews []Review
 	for _, n := range nodes {
 		if n.State != "PENDING" {
-			reviews = append(reviews, Review{
-				ID: n.id(), Author: n.Author.user(), State: n.State, Body: n.Body,
-				Commit: n.Commit.Oid, At: n.SubmittedAt, URL: n.URL,
-			})
+			reviews = append(reviews, Review{ID: n.id(), Author: n.Author.user(), State: n.State, Body: n.Body, Commit: n.Commit.Oid})
 		}
 	}
 	return reviews, err
@@ -145,13 +135,10 @@ func (r *Repo) threads(ctx context.Context, number int, first connection[threadN
 			continue // part of a review that is not yet submitted
 		}
 		threads = append(threads, Thread{
-			ID: n.ID, Resolved: n.IsResolved, Outdated: n.IsOutdated,
+			ID: n.ID, Resolved: n.IsResolved,
 			Path: n.Path, Line: cmp.Or(n.Line, n.OriginalLine), Hunk: comments[0].DiffHunk,
 			Comments: each(comments, func(c threadCommentNode) ThreadComment {
-				return ThreadComment{
-					ID: c.id(), Author: c.Author.user(), Body: c.Body,
-					ReviewID: c.PullRequestReview.id(), At: c.CreatedAt, URL: c.URL,
-				}
+				return ThreadComment{ID: c.id(), Author: c.Author.user(), Body: c.Body, ReviewID: c.PullRequestReview.id()}
 			}),
 		})
 	}
@@ -190,22 +177,15 @@ func (r *Repo) ResolveThread(ctx context.Context, threadID string) error {
 	}](ctx, r, "resolving a review thread", githubv4.ResolveReviewThreadInput{ThreadID: threadID})
 }
 
-// RequestReviewers asks people, bots (name[bot]) and teams (org/team) for a
-// review. GitHub refuses them all if one has no access to the repository.
-func (r *Repo) RequestReviewers(ctx context.Context, number int, reviewers []string) error {
-	if len(reviewers) == 0 {
-		return nil
+// RequestReview asks a person, a bot (name[bot]) or a team (org/team) for a
+// review. GitHub refuses one that has no access to the repository.
+func (r *Repo) RequestReview(ctx context.Context, number int, reviewer string) error {
+	reviewer = strings.TrimPrefix(reviewer, "@")
+	request := github.ReviewersRequest{Reviewers: []string{reviewer}}
+	if _, team, ok := strings.Cut(reviewer, "/"); ok {
+		request = github.ReviewersRequest{TeamReviewers: []string{team}}
 	}
-	var request github.ReviewersRequest
-	for _, name := range reviewers {
-		name = strings.TrimPrefix(name, "@")
-		if _, team, ok := strings.Cut(name, "/"); ok {
-			request.TeamReviewers = append(request.TeamReviewers, team)
-		} else {
-			request.Reviewers = append(request.Reviewers, name)
-		}
-	}
-	return r.do(ctx, fmt.Sprintf("asking %s to review #%d", strings.Join(reviewers, ", "), number), func(n fullName) error {
+	return r.do(ctx, fmt.Sprintf("asking %s to review #%d", reviewer, number), func(n fullName) error {
 		_, _, err := r.rest.PullRequests.RequestReviewers(ctx, n.owner, n.repo, number, request)
 		return err
 	})

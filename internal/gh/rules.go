@@ -20,7 +20,7 @@ type Rules struct {
 	CodeOwners      bool
 	ResolvedThreads bool
 	// UpToDate can be missed under classic protection, which shows it in full
-	// only to administrators. [MergeBehind] tells when it bites.
+	// only to administrators. [Pull.Behind] tells when it bites.
 	UpToDate   bool
 	Signatures bool
 	MergeQueue bool
@@ -41,7 +41,7 @@ func (r *Rules) require(name string, appID int64) {
 }
 
 // Rules reads a branch's rules. Kinds of rule that Ralph does not know are left
-// out, and show as [MergeBlocked].
+// out, and show only when GitHub refuses the merge.
 func (r *Repo) Rules(ctx context.Context, branch string) (Rules, error) {
 	var (
 		rules     Rules

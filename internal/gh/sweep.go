@@ -18,18 +18,15 @@ type IssueRef struct {
 	// seconds. Fingerprint also tells most changes within one second apart.
 	Updated     time.Time
 	Fingerprint string
-	Labels      []string
-	Open        bool
 	IsPull      bool
 }
 
 func issueRef(i *github.Issue) IssueRef {
-	ref := IssueRef{
-		Number: i.GetNumber(), Updated: i.GetUpdatedAt().Time, Labels: each(i.Labels, (*github.Label).GetName),
-		Open: i.GetState() == "open", IsPull: i.IsPullRequest(),
+	updated, labels := i.GetUpdatedAt().Time, each(i.Labels, (*github.Label).GetName)
+	return IssueRef{
+		Number: i.GetNumber(), Updated: updated, IsPull: i.IsPullRequest(),
+		Fingerprint: fingerprint(updated.Unix(), labels, i.GetState() == "open", i.GetTitle(), i.GetBody(), i.GetComments()),
 	}
-	ref.Fingerprint = fingerprint(ref.Updated.Unix(), ref.Labels, ref.Open, i.GetTitle(), i.GetBody(), i.GetComments())
-	return ref
 }
 
 // RecentIssues lists the issues and pull requests, open or closed, that were
@@ -62,16 +59,6 @@ func (r *Repo) issues(ctx context.Context, opts github.IssueListByRepoOptions, s
 	return each(all, issueRef), err
 }
 
-// Activity is a digest of what can change with no trace in an issue listing.
-type Activity struct {
-	// Head is the commit at the head of the default branch.
-	Head string
-	// Pulls maps each open pull request's number to a fingerprint. That changes
-	// with its head, its base or that one's head, a check on its head, its reviews,
-	// comments, the resolution of a thread, its draft state and its mergeability.
-	Pulls map[int]string
-}
-
 type resolvedNode struct{ IsResolved bool }
 
 type activityNode struct {
@@ -102,32 +89,33 @@ type activityNode struct {
 	} `graphql:"commits(last: 1)"`
 }
 
-// Activity takes one query, and more only past 100 open pull requests, or 100
-// threads or checks on one.
-func (r *Repo) Activity(ctx context.Context) (Activity, error) {
-	a := Activity{Pulls: map[int]string{}}
+// Activity maps each open pull request's number to a fingerprint of what can
+// change with no trace in an issue listing: its head and the checks on it, its
+// base and that one's head, its reviews, comments and threads, its draft state
+// and its mergeability. It takes one query, and more only past 100 open pull
+// requests, or 100 threads or checks on one.
+func (r *Repo) Activity(ctx context.Context) (map[int]string, error) {
 	fetch := func(after *githubv4.String) (connection[activityNode], error) {
 		q, err := query[struct {
-			DefaultBranchRef struct{ Target oidNode }
-			PullRequests     connection[activityNode] `graphql:"pullRequests(states: [OPEN], first: 100, after: $after)"`
+			PullRequests connection[activityNode] `graphql:"pullRequests(states: [OPEN], first: 100, after: $after)"`
 		}](ctx, r, "looking for activity", variables{"after": after})
-		a.Head = q.DefaultBranchRef.Target.Oid
 		return q.PullRequests, err
 	}
 	first, err := fetch(nil)
 	if err != nil {
-		return Activity{}, err
+		return nil, err
 	}
 	pulls, err := first.all(func(after githubv4.String) (connection[activityNode], error) { return fetch(&after) })
 	if err != nil {
-		return Activity{}, err
+		return nil, err
 	}
+	activity := map[int]string{}
 	for _, p := range pulls {
-		if a.Pulls[p.Number], err = r.pullFingerprint(ctx, p); err != nil {
-			return Activity{}, err
+		if activity[p.Number], err = r.pullFingerprint(ctx, p); err != nil {
+			return nil, err
 		}
 	}
-	return a, nil
+	return activity, nil
 }
 
 func (r *Repo) pullFingerprint(ctx context.Context, p activityNode) (string, error) {

@@ -1,7 +1,6 @@
 package gh_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -15,7 +14,7 @@ import (
 func (w *world) watch(number int) (noticed func(what string)) {
 	read := func() string {
 		w.settled(number)
-		return must(w.repo.Activity(w.Context())).Pulls[number]
+		return must(w.repo.Activity(w.Context()))[number]
 	}
 	last := read()
 	return func(what string) {
@@ -53,10 +52,10 @@ func TestActivity(t *testing.T) {
 	noticed("leaving draft")
 	w.writer.Push(branch, "Add c", ghsim.Files{"c.txt": "c"})
 	noticed("a push")
-	base := w.writer.Push("main", "Add d", ghsim.Files{"d.txt": "d"})
+	w.writer.Push("main", "Add d", ghsim.Files{"d.txt": "d"})
 	noticed("a push to the base")
 	w.writer.Close(n)
-	equal(t, must(w.repo.Activity(t.Context())), gh.Activity{Head: base, Pulls: map[int]string{}})
+	equal(t, must(w.repo.Activity(t.Context())), map[int]string{})
 }
 
 func TestAnIdleSweepCostsOneQuery(t *testing.T) {
@@ -81,7 +80,7 @@ func TestAnIdleSweepCostsOneQuery(t *testing.T) {
 	find := func(n int) gh.IssueRef {
 		return recent[slices.IndexFunc(recent, func(i gh.IssueRef) bool { return i.Number == n })]
 	}
-	equal(t, fmt.Sprint(find(1).Open, find(1).Labels, find(1).IsPull, find(pull.Number).IsPull), "false [ralph] false true")
+	equal(t, []bool{find(1).IsPull, find(pull.Number).IsPull}, []bool{false, true})
 	equal(t, must(w.repo.RecentIssues(ctx, recent[0].Updated.Add(time.Second))), nil)
 
 	before := find(2).Fingerprint

@@ -73,10 +73,11 @@ func scripted(t *testing.T, name string, test func(t *testing.T, s *script, r *R
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := &script{reply: answer(200, `{"data":{}}`)}
-			app, err := New(Options{URL: "http://127.0.0.1", AppID: 1, PrivateKey: key, WriteGap: time.Second, Transport: s})
+			app, err := New(Options{URL: "http://127.0.0.1", AppID: 1, PrivateKey: key, WriteGap: time.Second})
 			if err != nil {
 				t.Fatal(err)
 			}
+			app.wire.next = s
 			test(t, s, app.Repo(1, 7, "o", "r"))
 		})
 	})

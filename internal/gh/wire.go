@@ -44,6 +44,8 @@ func isGraphQL(req *http.Request) bool {
 }
 
 const (
+	// timeout is well past the 10 seconds after which GitHub gives up on a request.
+	timeout = 30 * time.Second
 	// maxReply leaves room for a page of 100 bodies of the greatest length.
 	maxReply = 32 << 20
 	// A read is tried three times in half a second. Longer waits are the queue's.
@@ -57,9 +59,10 @@ var errReplyTooLarge = fmt.Errorf("GitHub's reply is over %d MB", maxReply>>20)
 // above it would lose too much: go-github misses a 429, and githubv4 drops an
 // error's type.
 type wire struct {
-	next    http.RoundTripper
-	timeout time.Duration
+	next http.RoundTripper
 }
+
+func newWire() *wire { return &wire{next: http.DefaultTransport} }
 
 func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
 	pause := firstPause
@@ -84,7 +87,7 @@ func mayPass(err error) bool {
 
 // exchange sends a copy of req, and reads the whole reply within the timeout.
 func (w *wire) exchange(req *http.Request) (*http.Response, error) {
-	ctx, cancel := context.WithTimeout(req.Context(), w.timeout)
+	ctx, cancel := context.WithTimeout(req.Context(), timeout)
 	defer cancel()
 	req = req.Clone(ctx)
 	req.Header.Set("User-Agent", "ralph")

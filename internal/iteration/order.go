@@ -115,6 +115,12 @@ type Task struct {
 	Model string `json:"model,omitempty"`
 }
 
+// Brief returns the task without the text that only its own prompt needs.
+func (t Task) Brief() Task {
+	t.Detail, t.Criteria = "", nil
+	return t
+}
+
 // Criterion is one of a run's exit criteria.
 type Criterion struct {
 	ID   string `json:"id"`

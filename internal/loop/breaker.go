@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"ralph/internal/iteration"
 )
@@ -102,14 +101,6 @@ func (l *Ledger) complaints() string {
 		return ""
 	}
 	return "Notes on the last attempt:\n" + bullets(l.Last.Notes) + "\n\n"
-}
-
-// indent sets a program's output apart, in a terminal and in Markdown alike.
-func indent(output string) string {
-	if output = strings.TrimSpace(output); output == "" {
-		return ""
-	}
-	return "    " + strings.ReplaceAll(output, "\n", "\n    ") + "\n\n"
 }
 
 // most returns the key with the highest count.

@@ -94,9 +94,7 @@ func (s *Snapshot) awaitChecks(names []string) *Step {
 	if !s.Now.Before(deadline) {
 		return s.askAboutChecks(names, fmt.Sprintf("has not reported within %s (timing.check_wait).", s.Timing.CheckWait))
 	}
-	step := rest(Working, "Waiting for checks: %s.", strings.Join(names, ", "))
-	step.Until = deadline
-	return step
+	return restUntil(deadline, Working, "Waiting for checks: %s.", strings.Join(names, ", "))
 }
 
 func (s *Snapshot) awaitFirstCheck() *Step {
@@ -111,9 +109,7 @@ func (s *Snapshot) awaitFirstCheck() *Step {
 }
 
 func (s *Snapshot) awaitPull() *Step {
-	step := rest(Working, "Opening the pull request.")
-	step.Until = s.Now.Add(s.Timing.Retry.Duration)
-	return step
+	return restUntil(s.Now.Add(s.Timing.Retry.Duration), Working, "Opening the pull request.")
 }
 
 func (s *Snapshot) askAboutChecks(names []string, predicate string) *Step {

@@ -108,11 +108,12 @@ func (s *Snapshot) amendment() *Step {
 
 func (s *Snapshot) unclearBacklog() *Step {
 	if misses := s.nearMisses(); len(misses) > 0 {
-		if step := s.askUntilApproved(Question{
+		q := Question{
 			Topic: AboutNearMiss, Subject: s.Wording, Detail: bullets(misses),
 			Reason: "Something in the backlog looks like a task but is not one (" + misses[0] + ").",
-		}); step != nil {
-			return step
+		}
+		if !s.Ledger.Approved(q) {
+			return ask(q)
 		}
 	}
 	switch p := s.Ledger.Proposal; {
@@ -250,12 +251,4 @@ func (s *Snapshot) nearMisses() []string {
 		lines = append(lines, w.String())
 	}
 	return lines
-}
-
-// Count returns "1 task" or "3 tasks".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -38,7 +38,7 @@ func (s *Snapshot) iterate(order iteration.Order) *Step {
 	order.Guidance, order.Memory, order.Last = l.Guidance, l.Memory, l.recap(order)
 	for _, t := range s.Tasks() {
 		if order.Role != iteration.Review && order.Role != iteration.Replan {
-			t = brief(t)
+			t = t.Brief()
 		}
 		order.Backlog = append(order.Backlog, t)
 	}
@@ -98,9 +98,7 @@ func (s *Snapshot) chooseAgent(order *iteration.Order) *Step {
 		return nil
 	}
 	soonest := slices.MinFunc(agents, func(a, b Agent) int { return a.PausedUntil.Compare(b.PausedUntil) }).PausedUntil
-	step := rest(Paused, "The model provider's limit is reached. Ralph goes on by itself at %s.", soonest.UTC().Format("15:04 UTC on 2 January"))
-	step.Until = soonest
-	return step
+	return restUntil(soonest, Paused, "The model provider's limit is reached. Ralph goes on by itself at %s.", soonest.UTC().Format("15:04 UTC on 2 January"))
 }
 
 // candidates returns the agents in use, with the preferred one first.

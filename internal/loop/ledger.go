@@ -241,9 +241,3 @@ func (l *Ledger) Verdict(c iteration.Criterion) Verdict {
 	}
 	return Verdict{Text: c.Text, Verdict: iteration.NotCheckable}
 }
-
-// brief is a task without the text that only its own prompt needs.
-func brief(t iteration.Task) iteration.Task {
-	t.Detail, t.Criteria = "", nil
-	return t
-}

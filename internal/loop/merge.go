@@ -72,86 +72,25 @@ func (s *Snapshot) blemish() string {
 	return ""
 }
 
-// baseWanted reports whether the branch should keep up with the base. Once a
-// run is ready it does so only when asked, since a busy base moves all day.
-func (s *Snapshot) baseWanted() bool {
-	return s.Ledger.ReadyAt != s.Head || s.Ledger.Refresh || s.mergeWanted()
-}
-
-// sightConflict makes a finding of a base that git cannot merge alone.
-func (s *Snapshot) sightConflict() {
-	l := s.Ledger
-	if s.Pull == nil || !s.Pull.Open || s.Busy {
-		return
-	}
-	var body string
-	switch {
-	case l.Updated.Head == s.Head && l.Updated.Fault != "":
-		body = "The branch cannot take in " + s.Base + " as it is. " + l.Updated.Fault
-	case s.Pull.Mergeable == MergeConflict && s.baseWanted() && !s.upToDate():
-		body = "The branch conflicts with " + s.Base + "."
-	case s.Pull.Mergeable == MergeUnknown:
-		return
-	default:
-		l.Sight(iteration.Conflict, nil)
-		return
-	}
-	l.Refresh, l.ReadyAt = false, ""
-	l.Sight(iteration.Conflict, []Sighting{{Key: s.Head, Finding: iteration.Finding{Body: body}}})
-}
-
-// upToDate reports whether the runner found the base merged already, whatever
-// GitHub's last computation says.
-func (s *Snapshot) upToDate() bool {
-	return s.Ledger.Updated == Update{Head: s.Head, BaseHead: s.BaseHead}
-}
-
-// takeInBacklog merges the base when a writer has changed the backlog's file
-// there, so that no iteration works from the old one. If that needs an agent, it
-// becomes a finding.
-func (s *Snapshot) takeInBacklog() *Step {
-	l := s.Ledger
-	if !s.FileMoved || s.Head == "" || l.Held != nil || s.upToDate() || l.Updated.Head == s.Head && l.Updated.Fault != "" {
-		return nil
-	}
-	return s.iterate(iteration.Order{Role: iteration.Update})
-}
-
-// takeInBase catches up only when nothing else stands in the merge's way, since a
-// wait for a review would otherwise run CI for each move of the base.
-func (s *Snapshot) takeInBase() *Step {
-	lastObstacle := s.Pull.Behind && s.mergeWanted() && len(s.Pull.Unmet) == 0
-	if (s.Ledger.Refresh || lastObstacle) && !s.upToDate() {
-		return s.iterate(iteration.Order{Role: iteration.Update})
-	}
-	return nil
-}
-
 // merge is the last rule: all work is done and no check stands in the way.
 func (s *Snapshot) merge() *Step {
 	p, t := s.Pull, s.Timing
 	settled := p.Since.Add(t.Settle.Duration)
-	var step *Step
 	switch {
 	case !p.Queued.IsZero() && s.Now.Before(p.Queued.Add(t.CheckWait.Duration)):
-		step = rest(Ready, "In the merge queue.")
-		step.Until = p.Queued.Add(t.CheckWait.Duration)
+		return restUntil(p.Queued.Add(t.CheckWait.Duration), Ready, "In the merge queue.")
 	case !p.Queued.IsZero():
-		step = s.askAboutRules([]string{"it has been in the merge queue for " + t.CheckWait.String()})
+		return s.askAboutRules([]string{"it has been in the merge queue for " + t.CheckWait.String()})
 	case len(p.Unmet) > 0 && s.mergeWanted():
-		step = s.askAboutRules(p.Unmet)
+		return s.askAboutRules(p.Unmet)
 	case p.Mergeable == MergeUnknown && (s.Ledger.ReadyAt != s.Head || s.mergeWanted()) && s.Now.Before(p.Unknown.Add(t.FirstCheck.Duration)):
-		step = rest(Working, "Waiting for GitHub to say whether the branch can merge.")
-		step.Until = s.Now.Add(t.Retry.Duration)
+		return restUntil(s.Now.Add(t.Retry.Duration), Working, "Waiting for GitHub to say whether the branch can merge.")
 	case !s.mergeWanted():
-		step = s.ready()
+		return s.ready()
 	case s.Now.Before(settled):
-		step = rest(Working, "The checks are green. Giving any others a moment to show up.")
-		step.Until = settled
-	default:
-		step = &Step{Action: Merge, State: Ready, Reason: "Merging."}
+		return restUntil(settled, Working, "The checks are green. Giving any others a moment to show up.")
 	}
-	return step
+	return &Step{Action: Merge, State: Ready, Reason: "Merging."}
 }
 
 func (s *Snapshot) askAboutRules(unmet []string) *Step {

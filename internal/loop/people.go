@@ -97,6 +97,6 @@ func (l *Ledger) Request(text, by string) *Finding {
 
 // Skip drops a task, on the record. Its box stays empty.
 func (l *Ledger) Skip(task iteration.Task, by string) {
-	l.Tasks = append(l.Tasks, TaskRecord{Task: brief(task), SkippedBy: by})
+	l.Tasks = append(l.Tasks, TaskRecord{Task: task.Brief(), SkippedBy: by})
 	l.Breaker = Breaker{Rounds: l.Breaker.Rounds}
 }

@@ -115,7 +115,7 @@ func (l *Ledger) recordTasks(order iteration.Order, a iteration.Attempt) {
 			continue
 		}
 		l.Tasks = append(l.Tasks, TaskRecord{
-			Task: brief(t), Commit: a.Change.Commit, Evidence: a.Evidence,
+			Task: t.Brief(), Commit: a.Change.Commit, Evidence: a.Evidence,
 			Summary: a.Result.Summary, Ticked: order.File != "",
 		})
 	}

@@ -53,9 +53,7 @@ func (s *Snapshot) review() *Step {
 	case r.Requested != s.Head:
 		return &Step{Action: RequestReview, State: Working, Reason: "Asking " + by + " for a review."}
 	case s.Now.Before(deadline):
-		step := rest(Working, "Waiting for %s to review.", by)
-		step.Until = deadline
-		return step
+		return restUntil(deadline, Working, "Waiting for %s to review.", by)
 	}
 	return unreviewed(fmt.Sprintf("%s has not reviewed within %s (timing.review_wait).", by, s.Timing.ReviewWait))
 }

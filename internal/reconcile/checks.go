@@ -3,7 +3,6 @@ package reconcile
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
 	"ralph/internal/secret"
-	"ralph/internal/store"
 )
 
 // result is a check on a commit.
@@ -21,6 +19,17 @@ type result struct {
 	commit string
 }
 
+// standing is what a check's newest result means for the run.
+type standing int
+
+const (
+	passing standing = iota
+	noNews           // its finding, if it has one, stays as it is
+	secondTry
+	inheritedRed
+	newlyRed
+)
+
 // sightChecks makes a finding of each check whose newest finished result on the
 // run's commits is red, unless that is not the run's doing.
 func (t *turn) sightChecks(ctx context.Context) error {
@@ -28,38 +37,29 @@ func (t *turn) sightChecks(ctx context.Context) error {
 	var inherited []string
 	for _, name := range t.checkNames() {
 		known := t.ledger.Finding(iteration.Check, name)
-		newest, found := t.newestResult(name, known)
-		switch {
-		case found && newest.State == gh.Passed:
-			continue
-		case found && newest.State == gh.Running:
+		newest := t.newestResult(name, known)
+		standing, err := t.judge(ctx, newest, known)
+		if err != nil {
+			return err
+		}
+		switch standing {
+		case passing:
+		case inheritedRed:
+			inherited = append(inherited, name)
+		case secondTry:
 			t.snap.Pull.Rerunning = append(t.snap.Pull.Rerunning, name)
 			fallthrough
-		case !found, known != nil && (known.State == loop.Waived || known.State != loop.Gone && known.Version == newest.ID):
+		case noNews:
 			if known != nil && known.State != loop.Gone {
 				sightings = append(sightings, known.Sighting)
 			}
-			continue
-		}
-		if red, err := t.redOnBase(ctx, newest); err != nil {
-			return err
-		} else if red {
-			inherited = append(inherited, name)
-			continue
-		}
-		if t.rerun(newest) {
-			t.snap.Pull.Rerunning = append(t.snap.Pull.Rerunning, name)
-			if known != nil && known.State != loop.Gone {
-				sightings = append(sightings, known.Sighting)
+		case newlyRed:
+			s, err := t.sightRed(ctx, newest)
+			if err != nil {
+				return err
 			}
-			continue
+			sightings = append(sightings, s)
 		}
-		detail, err := t.repo.CheckDetail(ctx, newest.Check)
-		if err != nil && !refused(err) {
-			return err
-		}
-		body := fmt.Sprintf("The check “%s” is red on %.7s.\n\n%s", name, newest.commit, cmp.Or(detail.String(), newest.Summary))
-		sightings = append(sightings, loop.Sighting{Key: name, Version: newest.ID, Finding: iteration.Finding{Body: secret.NewMasker().Mask(body)}})
 	}
 	t.ledger.Sight(iteration.Check, sightings)
 
@@ -76,6 +76,35 @@ func (t *turn) sightChecks(ctx context.Context) error {
 		t.warning = strings.TrimSpace(t.warning + " Red on the base branch too, so not worked on: " + strings.Join(inherited, ", ") + ".")
 	}
 	return nil
+}
+
+func (t *turn) judge(ctx context.Context, newest *result, known *loop.Finding) (standing, error) {
+	switch {
+	case newest == nil:
+		return noNews, nil
+	case newest.State == gh.Passed:
+		return passing, nil
+	case newest.State == gh.Running:
+		return secondTry, nil
+	case known != nil && (known.State == loop.Waived || known.State != loop.Gone && known.Version == newest.ID):
+		return noNews, nil
+	}
+	if red, err := t.redOnBase(ctx, newest); red || err != nil {
+		return inheritedRed, err
+	}
+	if t.rerun(newest) {
+		return secondTry, nil
+	}
+	return newlyRed, nil
+}
+
+func (t *turn) sightRed(ctx context.Context, r *result) (loop.Sighting, error) {
+	detail, err := t.repo.CheckDetail(ctx, r.Check)
+	if err != nil && !refused(err) {
+		return loop.Sighting{}, err
+	}
+	body := fmt.Sprintf("The check “%s” is red on %.7s.\n\n%s", r.Name, r.commit, cmp.Or(detail.String(), r.Summary))
+	return loop.Sighting{Key: r.Name, Version: r.ID, Finding: iteration.Finding{Body: secret.NewMasker().Mask(body)}}, nil
 }
 
 func checkState(c gh.Check, inherited bool) loop.CheckState {
@@ -128,8 +157,9 @@ func (t *turn) checkNames() []string {
 }
 
 // newestResult returns a check's newest result that is red or passed, or its
-// second try if that is running. Results from before its last fix are not news.
-func (t *turn) newestResult(name string, known *loop.Finding) (result, bool) {
+// second try if that is running. Results from before its last fix are not news,
+// and with no other it returns nil.
+func (t *turn) newestResult(name string, known *loop.Finding) *result {
 	for _, commit := range slices.Backward(t.pull.Commits) {
 		byState := map[gh.CheckState]gh.Check{}
 		for _, c := range commit.Checks {
@@ -142,22 +172,22 @@ func (t *turn) newestResult(name string, known *loop.Finding) (result, bool) {
 		passed, isPassed := byState[gh.Passed]
 		switch {
 		case isRed:
-			return result{red, commit.SHA}, true
+			return &result{red, commit.SHA}
 		case isRunning && t.rec.Reruns[rerunKey(commit.SHA, name)] != nil:
-			return result{running, commit.SHA}, true
+			return &result{running, commit.SHA}
 		case isPassed && !isRunning:
-			return result{passed, commit.SHA}, true
+			return &result{passed, commit.SHA}
 		case known != nil && known.Commit == commit.SHA:
-			return result{}, false
+			return nil
 		}
 	}
-	return result{}, false
+	return nil
 }
 
 // redOnBase reports whether the base has the same red check: at its head, or where
 // the branch left it, since a busy base's head has seldom finished. A result that
 // was put down to the base stays so after the base is mended.
-func (t *turn) redOnBase(ctx context.Context, r result) (bool, error) {
+func (t *turn) redOnBase(ctx context.Context, r *result) (bool, error) {
 	key := "inherited " + r.ID
 	if t.rec.Once[key] {
 		return true, nil
@@ -180,52 +210,4 @@ func (t *turn) redOnBase(ctx context.Context, r result) (bool, error) {
 
 func hasCheck(checks []gh.Check, name string, state gh.CheckState) bool {
 	return slices.ContainsFunc(checks, func(c gh.Check) bool { return c.Name == name && c.State == state })
-}
-
-func rerunKey(commit, name string) string { return commit + " " + name }
-
-// rerun reports whether a red Actions job is being given its one second try. Its
-// run on a newer head counts as that, and would be cancelled by another in a
-// workflow that allows one run at a time.
-func (t *turn) rerun(r result) bool {
-	if !r.IsActions {
-		return false
-	}
-	key := rerunKey(r.commit, r.Name)
-	if t.rec.Reruns[key] == nil {
-		if r.commit != t.snap.Head && hasCheck(t.headChecks(), r.Name, gh.Running) {
-			return true
-		}
-		if t.rec.Reruns == nil {
-			t.rec.Reruns = map[string]*store.Rerun{}
-		}
-		t.rec.Reruns[key] = &store.Rerun{Check: r.ID}
-		t.restartClock()
-	}
-	return t.rec.Reruns[key].Check == r.ID && !t.rec.Reruns[key].Refused
-}
-
-// sendReruns asks for the second tries. Once one has begun, the failed check is
-// no longer the newest, so it is not asked for twice.
-func (t *turn) sendReruns(ctx context.Context) error {
-	for _, commit := range t.pull.Commits {
-		for _, c := range commit.Checks {
-			rerun := t.rec.Reruns[rerunKey(commit.SHA, c.Name)]
-			if rerun == nil || rerun.Check != c.ID || rerun.Sent || rerun.Refused || t.ledger.Stopped != "" {
-				continue
-			}
-			switch err := t.repo.Rerun(ctx, c); {
-			case errors.Is(err, gh.ErrNotYet):
-				t.lookAgain(t.Now().Add(t.Server.Timing.Sweep.Duration))
-			case refused(err):
-				rerun.Refused = true
-				t.lookAgain(t.Now())
-			case err != nil:
-				return err
-			default:
-				rerun.Sent = true
-			}
-		}
-	}
-	return nil
 }

@@ -104,7 +104,7 @@ func (t *turn) sightReviews(ctx context.Context) error {
 	for _, login := range slices.Sorted(maps.Keys(objections)) {
 		t.snap.Pull.Unmet = append(t.snap.Pull.Unmet, login+" requested changes, and must approve or have that review dismissed")
 		if dealtWith && t.ledger.Stopped == "" && t.once(fmt.Sprint("request again ", objections[login].ID)) {
-			t.requestReviews([]string{login})
+			t.requestReviews(login)
 		}
 	}
 	return nil

@@ -35,7 +35,7 @@ func (t *turn) readRules(ctx context.Context) (err error) {
 			p.Unmet = append(p.Unmet, fmt.Sprintf("%s requires the check “%s” to pass, which checks.ignore cannot lift", t.rec.Base, c.Name))
 		}
 	}
-	if t.pull.Decision == gh.DecisionReviewRequired {
+	if t.pull.NeedsReview {
 		rule := t.rec.Base + " requires " + loop.Count(max(t.rules.Approvals, 1), "approving review")
 		if t.rules.CodeOwners {
 			rule += ", and one from a code owner"
@@ -49,7 +49,7 @@ func (t *turn) readRules(ctx context.Context) (err error) {
 		head.Queued = cmp.Or(head.Queued, t.snap.Now)
 		p.Queued = head.Queued
 	}
-	if p.Behind = t.pull.MergeState == gh.MergeBehind; t.rules.UpToDate && !p.Behind && !t.rules.MergeQueue {
+	if p.Behind = t.pull.Behind; t.rules.UpToDate && !p.Behind && !t.rules.MergeQueue {
 		behind, err := t.repo.CommitsBehind(ctx, t.snap.BaseHead, t.snap.Head)
 		p.Behind = behind > 0
 		return err
@@ -80,7 +80,7 @@ func (t *turn) merge(ctx context.Context) (stands bool, err error) {
 			head.Queued, pull.Queued = t.snap.Now, t.snap.Now
 		}
 	} else {
-		_, err = t.repo.Merge(ctx, t.run.Pull, t.snap.Head, string(t.snap.Config.Merge.Method), "", "")
+		err = t.repo.Merge(ctx, t.run.Pull, t.snap.Head, string(t.snap.Config.Merge.Method))
 		t.ledger.Merged = err == nil
 	}
 	refusal, isRefusal := errors.AsType[*gh.Refused](err)

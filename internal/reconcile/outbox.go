@@ -33,7 +33,7 @@ func (t *turn) say(number int, body string) {
 	t.post(store.Post{Kind: store.PostComment, Number: number, Body: body})
 }
 
-func (t *turn) requestReviews(reviewers []string) {
+func (t *turn) requestReviews(reviewers ...string) {
 	// One at a time, since GitHub refuses them all if it refuses one.
 	for _, reviewer := range reviewers {
 		t.post(store.Post{Kind: store.PostRequest, Target: reviewer})
@@ -58,7 +58,7 @@ func (t *turn) announce() {
 	}
 	// A run that was approved early goes straight to the rule that wants their review.
 	if (t.step.State == loop.Ready || q.Topic == loop.AboutRule) && t.once("reviewers") {
-		t.requestReviews(t.snap.Config.Reviewers)
+		t.requestReviews(t.snap.Config.Reviewers...)
 	}
 	t.post(notice)
 }
@@ -144,7 +144,7 @@ func (t *turn) send(ctx context.Context, p store.Post) error {
 		return t.sendCheck(ctx, p)
 	case store.PostRequest:
 		if !slices.Contains(t.pull.Requested, p.Target) {
-			return t.repo.RequestReviewers(ctx, t.run.Pull, []string{p.Target})
+			return t.repo.RequestReview(ctx, t.run.Pull, p.Target)
 		}
 	}
 	return nil

@@ -18,11 +18,11 @@ import (
 // publish makes GitHub show what was saved. The state's label comes last, so
 // that whoever sees it finds the rest in place, unless replies would hold it up.
 func (t *turn) publish(ctx context.Context) error {
-	stages := []func(context.Context) error{t.leaveQueue, t.tick, t.openPull, t.sendReruns, t.showReport, t.showStatus, t.drain, t.showState}
+	first, last := t.drain, t.showState
 	if t.replying() {
-		stages = []func(context.Context) error{t.leaveQueue, t.tick, t.openPull, t.sendReruns, t.showReport, t.showStatus, t.showState, t.drain}
+		first, last = last, first
 	}
-	for _, stage := range stages {
+	for _, stage := range []func(context.Context) error{t.leaveQueue, t.tick, t.openPull, t.sendReruns, t.showReport, t.showStatus, first, last} {
 		if err := stage(ctx); err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func (t *turn) showReport(ctx context.Context) error {
 		return nil
 	}
 	if body := t.report().PullBody(t.pull.Body); body != t.pull.Body {
-		return cosmetic(ctx, t.repo.EditPull(ctx, t.run.Pull, "", body))
+		return cosmetic(ctx, t.repo.EditPullBody(ctx, t.run.Pull, body))
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func (t *turn) readPull(ctx context.Context) error {
 // nothing that the base lacks has nothing to show.
 func (t *turn) readBranch(ctx context.Context) error {
 	s := &t.snap
-	if s.Branch == "" || t.attempt.Stage == store.Waiting || t.attempt.Stage == store.Running {
+	if s.Branch == "" || t.attempt.Stage.Busy() {
 		if n := len(t.ledger.Commits); n > 0 {
 			s.Head = t.ledger.Commits[n-1].SHA
 		}

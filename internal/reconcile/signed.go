@@ -58,10 +58,7 @@ func remedy(c git.Commit, branch string) string {
 func publishSigned(ctx context.Context, repo *gh.Repo, claim *store.Claim, c git.Commit) (string, error) {
 	files := make([]gh.File, len(c.Files))
 	for i, f := range c.Files {
-		files[i] = gh.File{Path: f.Path, Mode: f.Mode, Content: f.Content, Deleted: f.Deleted}
-		if f.Mode == "160000" {
-			files[i].Gitlink = f.Blob
-		}
+		files[i] = gh.File{Path: f.Path, Mode: f.Mode, Content: f.Content, Deleted: f.Deleted, Object: f.Blob}
 	}
 	made, err := repo.CreateCommit(ctx, c.Parents, c.ParentTree, c.Message, files)
 	switch {

@@ -120,7 +120,7 @@ func (r *Reconciler) survey(ctx context.Context, repo store.Repo) ([]sighted, er
 	for _, ref := range recent {
 		updated[ref.Number] = ref
 	}
-	var activity gh.Activity
+	var activity map[int]string
 	underWay := func(run store.Run) bool { return run.State != loop.Stopped && run.State != loop.Done }
 	if slices.ContainsFunc(runs, func(run store.Run) bool { return run.Pull != 0 && underWay(run) }) {
 		if activity, err = client.Activity(ctx); err != nil {
@@ -135,7 +135,7 @@ func (r *Reconciler) survey(ctx context.Context, repo store.Repo) ([]sighted, er
 		}
 		state := []string{fmt.Sprint(repo.Installation, isLabelled[run.Issue])}
 		if underWay(run) {
-			state = append(state, s.BaseHead, fmt.Sprint(s.Problem), activity.Pulls[run.Pull])
+			state = append(state, s.BaseHead, fmt.Sprint(s.Problem), activity[run.Pull])
 		}
 		sights = append(sights, sighted{"run " + string(run.ID), loop.Fingerprint(state...), run.Issue, isLabelled[run.Issue]})
 	}

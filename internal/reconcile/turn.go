@@ -72,6 +72,7 @@ func (t *turn) take(ctx context.Context) error {
 		t.readBacklog,
 		t.readPull,
 		t.recordAttempt,
+		t.readAgents,
 		t.sightFindings,
 		t.obey,
 		t.followPull,
@@ -103,7 +104,7 @@ func (t *turn) decide(ctx context.Context) error {
 		case loop.Undraft:
 			err = t.undraft(ctx)
 		case loop.RequestReview:
-			t.requestReviews([]string{t.snap.Config.Review.By})
+			t.requestReviews(t.snap.Config.Review.By)
 			t.ledger.ReviewRequested(t.snap.Head, t.snap.Now)
 		case loop.Merge:
 			settled, err = t.merge(ctx)
@@ -122,8 +123,8 @@ func (t *turn) decide(ctx context.Context) error {
 	}
 	t.run.State, t.run.Reason, t.run.Title = t.step.State, t.step.Reason, t.snap.Title
 	t.rec.Tasks = t.snap.Tasks()
-	for i := range t.rec.Tasks {
-		t.rec.Tasks[i].Detail, t.rec.Tasks[i].Criteria = "", nil
+	for i, task := range t.rec.Tasks {
+		t.rec.Tasks[i] = task.Brief()
 	}
 	t.lookAgain(t.step.Until)
 	return t.save(ctx)

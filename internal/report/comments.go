@@ -35,7 +35,7 @@ func NoRun(label string) string {
 // status comment would notify nobody.
 func (r Run) Notice(starter string) string {
 	var p page
-	p.add("@"+starter+" "+r.Headline(), r.advice())
+	p.add("@"+starter+" "+r.headline(), r.advice())
 	p.detail(r.Step.Question)
 	if r.Step.State == loop.Done {
 		p.add(list(r.taskLines(), 40_000))
@@ -70,7 +70,7 @@ func (p *page) detail(q loop.Question) {
 // Summary answers /ralph status.
 func (r Run) Summary() string {
 	var p page
-	p.add(r.Headline(), r.advice(), r.progress())
+	p.add(r.headline(), r.advice(), r.progress())
 	return p.text()
 }
 

@@ -23,7 +23,7 @@ type Run struct {
 // Status is the one comment that Ralph keeps editing.
 func (r Run) Status() string {
 	var p page
-	p.add(r.Headline(), r.advice(), r.progress())
+	p.add(r.headline(), r.advice(), r.progress())
 	for _, warning := range []string{r.Warning, r.pace()} {
 		if warning != "" {
 			p.add("⚠️ " + Inline(warning, 1000))
@@ -46,8 +46,8 @@ func (r Run) Status() string {
 	return p.text()
 }
 
-// Headline gives the state and its reason.
-func (r Run) Headline() string {
+// headline gives the state and its reason.
+func (r Run) headline() string {
 	if r.Step.State == loop.Merged {
 		return "**Ralph has finished.** " + Inline(r.Step.Reason, 3000)
 	}

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -123,12 +122,7 @@ func TestARequestJustBeforeTheMergeComesFirst(t *testing.T) {
 	var once sync.Once
 	w.Sim.Before(func(r ghsim.Request) {
 		if strings.Contains(r.Path, "/rules/branches/") {
-			once.Do(func() {
-				id := run.Writer().Comment(run.Number, "/ralph fix Wait, rename it")
-				w.Await("a reaction", func() bool {
-					return slices.ContainsFunc(w.Repo.Comments(run.Number), func(c ghsim.Comment) bool { return c.ID == id && len(c.Reactions) > 0 })
-				})
-			})
+			once.Do(func() { run.AwaitReaction(run.Writer().Comment(run.Number, "/ralph fix Wait, rename it")) })
 		}
 	})
 	run.Say("/ralph approve")

@@ -42,15 +42,15 @@ func metered(t *testing.T, s *config.Server, script modelsim.Script) *modelsim.S
 func stored(t *testing.T, w *World, run Run) (store.Record, string) {
 	t.Helper()
 	row, err := w.Store().RunAt(t.Context(), run.Repo.ID(), run.Number)
-	Equal(t, "error", err, nil)
+	noError(t, err)
 	record, err := w.Store().Record(t.Context(), row.ID)
-	Equal(t, "error", err, nil)
+	noError(t, err)
 	attempts, err := w.Store().Attempts(t.Context(), row.ID)
-	Equal(t, "error", err, nil)
+	noError(t, err)
 	var log strings.Builder
 	for _, a := range attempts {
 		chunks, err := w.Store().Log(t.Context(), row.ID, a.ID, 0)
-		Equal(t, "error", err, nil)
+		noError(t, err)
 		for _, c := range chunks {
 			log.WriteString(c.Text)
 		}
@@ -92,7 +92,7 @@ func TestTheSandboxHoldsNoCredential(t *testing.T) {
 	t.Parallel()
 	w := New(t, Options{Env: modelKeys, Idle: true})
 	other := filepath.Join(w.Env.DataDir, "runner", "work", "other")
-	Equal(t, "error", cmp.Or(os.MkdirAll(other, 0o755), os.WriteFile(filepath.Join(other, "theirs"), nil, 0o644)), nil)
+	noError(t, cmp.Or(os.MkdirAll(other, 0o755), os.WriteFile(filepath.Join(other, "theirs"), nil, 0o644)))
 	metered(t, &w.Server, modelsim.Run())
 	w.Server.Sandbox = config.Bwrap
 	// In hexadecimal, so that nothing that it finds is masked.
@@ -103,7 +103,7 @@ func TestTheSandboxHoldsNoCredential(t *testing.T) {
 	w.Start()
 	run := w.Label(oneTask)
 	seen, err := hex.DecodeString(strings.Join(strings.Fields(w.Repo.Files(run.AwaitPull(1).Head)["seen.hex"]), ""))
-	Equal(t, "error", err, nil)
+	noError(t, err)
 	Contains(t, string(seen), "RALPH_MODEL_KEY=", "RALPH_RESULT=")
 	Lacks(t, string(seen), modelsim.Key, w.Env.WebhookSecret, "PRIVATE KEY", "ghs_", "x-access-token", store.File, "theirs")
 }
@@ -157,12 +157,12 @@ func TestAPauseCoversEveryRunOnTheKeyAndEndsByItself(t *testing.T) {
 	second.Await(loop.Paused)
 	Equal(t, "model requests", len(model.Requests()), 1)
 	queue, err := w.Store().Queue(t.Context())
-	Equal(t, "error", err, nil)
+	noError(t, err)
 	Equal(t, "workers held", queue.Running+queue.Waiting, 0)
 
 	// The hour is cut to a second, which both runs then wait out with no more news.
 	limited.Store(false)
-	Equal(t, "error", w.Store().Pause(t.Context(), "env MODEL_KEY", time.Now().Add(time.Second)), nil)
+	noError(t, w.Store().Pause(t.Context(), "env MODEL_KEY", time.Now().Add(time.Second)))
 	for _, run := range []Run{first, second} {
 		run.Say("/ralph status")
 	}

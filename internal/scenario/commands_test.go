@@ -53,7 +53,7 @@ func TestAStopJustBeforeThePushKeepsThePaidWork(t *testing.T) {
 	run.Await(loop.Stopped)
 	Equal(t, "branches", w.Repo.Branches(), []string{"main"})
 
-	Equal(t, "error", os.WriteFile(dir+"/go", nil, 0o600), nil)
+	noError(t, os.WriteFile(dir+"/go", nil, 0o600))
 	run.Say("/ralph resume")
 	run.Await(loop.Ready)
 	Equal(t, "the work", w.Agent.Work(), []string{"Add the model"})

@@ -68,7 +68,7 @@ func TestTheAgentsOwnGitHasNoEffect(t *testing.T) {
 	files := w.Repo.Files(commits[0].SHA)
 	Equal(t, "files", files["two.txt"]+files["nested/inner.txt"], "two\ninner\n")
 	workdir, err := os.ReadFile(marker + ".workdir")
-	Equal(t, "error", err, nil)
+	noError(t, err)
 	for _, path := range []string{marker, strings.TrimSpace(string(workdir))} {
 		if _, err := os.Lstat(path); err == nil {
 			t.Errorf("%s should not exist", path)

@@ -67,7 +67,7 @@ func TestOneRunHoweverOftenItIsLabelled(t *testing.T) {
 	run.Await(loop.Ready)
 
 	runs, err := w.Store().Runs(t.Context())
-	Equal(t, "error", err, nil)
+	noError(t, err)
 	Equal(t, "runs", len(runs), 1)
 	Equal(t, "the work", w.Agent.Work(), []string{"Add the model"})
 	Equal(t, "status comments", len(run.Comments())-len(run.Notices()), 1)

@@ -148,9 +148,7 @@ func TestSubmodulesAreCheckedOutAndLFSFilesNeverDangle(t *testing.T) {
 	type object = map[string]any
 	send := func(method, path string, body object) string {
 		var made struct{ SHA string }
-		if err := w.Repo.As(ghsim.Admin).Do(method, path, body, &made); err != nil {
-			t.Fatal(err)
-		}
+		noError(t, w.Repo.As(ghsim.Admin).Do(method, path, body, &made))
 		return made.SHA
 	}
 	main := w.Repo.Commit("main")
@@ -170,8 +168,6 @@ func TestSubmodulesAreCheckedOutAndLFSFilesNeverDangle(t *testing.T) {
 	want["copy.txt"] = "shared\n"
 	Equal(t, "the files", w.Repo.Files(run.Pull().Head), want)
 	var entry struct{ SHA string }
-	if err := run.Writer().Do(http.MethodGet, "/contents/lib?ref="+run.Pull().Head, nil, &entry); err != nil {
-		t.Fatal(err)
-	}
+	noError(t, run.Writer().Do(http.MethodGet, "/contents/lib?ref="+run.Pull().Head, nil, &entry))
 	Equal(t, "the submodule", entry.SHA, pin)
 }

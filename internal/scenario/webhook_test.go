@@ -69,7 +69,7 @@ func TestOnlySignedDeliveriesAreStored(t *testing.T) {
 	// Adding a delivery under a stored id has no effect.
 	w.Stop()
 	for id, stored := range map[string]bool{"1": true, "2": false, "3": false, "4": false} {
-		Equal(t, "error", w.Store().AddDelivery(t.Context(), store.Delivery{ID: id, Event: "probe"}), nil)
+		noError(t, w.Store().AddDelivery(t.Context(), store.Delivery{ID: id, Event: "probe"}))
 		d, _ := w.Store().Delivery(t.Context(), id)
 		Equal(t, "delivery "+id+" was stored", d.Event != "probe", stored)
 	}
@@ -101,16 +101,16 @@ func TestAHugeDeliveryIsRefusedUnread(t *testing.T) {
 func TestGitHubsExamplePayloadsAreAccepted(t *testing.T) {
 	t.Parallel()
 	index, err := os.ReadFile(need.NodeModule(t, "@octokit/webhooks-examples/api.github.com/index.json"))
-	Equal(t, "error", err, nil)
+	noError(t, err)
 	var events []struct {
 		Name     string
 		Examples []json.RawMessage
 	}
-	Equal(t, "error", json.Unmarshal(index, &events), nil)
+	noError(t, json.Unmarshal(index, &events))
 	var manifest struct {
 		Events []string `yaml:"default_events"`
 	}
-	Equal(t, "error", yaml.Unmarshal(ralph.Manifest, &manifest), nil)
+	noError(t, yaml.Unmarshal(ralph.Manifest, &manifest))
 	ours := slices.Concat(manifest.Events, []string{"installation", "installation_repositories"})
 
 	w := New(t, Options{})

@@ -19,6 +19,9 @@ const (
 	Recorded Stage = "recorded" // in the run's ledger
 )
 
+// Busy reports whether the attempt has yet to end.
+func (s Stage) Busy() bool { return s == Waiting || s == Running }
+
 // Attempt is an order and what came of it. A run's attempts are its log.
 type Attempt struct {
 	Run RunID
