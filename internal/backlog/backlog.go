@@ -25,8 +25,8 @@ import (
 // Issue is the name under which an issue's body is parsed.
 const Issue = "issue.md"
 
-// MaxSize is the most bytes that a backlog, or a file beside it, may have.
-const MaxSize = 5 << 20
+// maxSize is the most bytes that a backlog, or a file beside it, may have.
+const maxSize = 5 << 20
 
 // Format is a way of writing a backlog.
 type Format string
@@ -99,10 +99,10 @@ type LeftOut struct {
 
 // Warning is something that the backlog's author should look at.
 type Warning struct {
-	Kind WarningKind `json:"kind"`
+	Kind WarningKind
 	// Line counts from 1. It is 0 for a warning about the whole text.
-	Line int    `json:"line,omitempty"`
-	Text string `json:"text"`
+	Line int
+	Text string
 }
 
 // WarningKind says what a warning is about.

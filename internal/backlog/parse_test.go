@@ -281,7 +281,7 @@ func TestErrors(t *testing.T) {
 		{"prd.json", "[" + story("a", `, "passes": "maybe"`) + "]", `line 2: "passes" must be true or false`},
 		{"prd.json", "[\n7]", "line 2: this story has no title"},
 		{"tasks.md", "- [ ] T001 a\n- [ ] **T001** b\n", "line 2: the id T001 is already used on line 1"},
-		{"tasks.md", strings.Repeat("x", MaxSize+1), "over 5 MB"},
+		{"tasks.md", strings.Repeat("x", maxSize+1), "over 5 MB"},
 		{"tasks.md", "\x89PNG\x00", "not a text file"},
 		{"tasks.md", strings.Repeat("- ", 1000), "nested more than"},
 		{Issue, "\nBacklog: ../secrets.md", "line 2: the backlog"},

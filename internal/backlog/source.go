@@ -43,9 +43,9 @@ type edit struct {
 func insert(at int, text string) edit { return edit{at, at, text} }
 
 func decode(name string, raw []byte) (*source, error) {
-	s := &source{name: name, raw: raw, origin: make([]int32, 0, min(len(raw), MaxSize)+1)}
-	if len(raw) > MaxSize {
-		return nil, s.errorf(0, "the file is over %d MB; split it, or move finished tasks elsewhere", MaxSize>>20)
+	s := &source{name: name, raw: raw, origin: make([]int32, 0, min(len(raw), maxSize)+1)}
+	if len(raw) > maxSize {
+		return nil, s.errorf(0, "the file is over %d MB; split it, or move finished tasks elsewhere", maxSize>>20)
 	}
 	switch {
 	case len(raw) < 2:

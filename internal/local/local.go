@@ -84,10 +84,9 @@ type driver struct {
 // what has not already been shown on Stdout.
 func Run(ctx context.Context, o Options) (Outcome, error) {
 	outcome, err := exclusively(ctx, o)
-	switch _, refused := errors.AsType[refusal](err); {
-	case refused:
+	if _, refused := errors.AsType[refusal](err); refused {
 		return Refused, err
-	case err != nil:
+	} else if err != nil {
 		return Failed, err
 	}
 	return outcome, nil
@@ -96,7 +95,7 @@ func Run(ctx context.Context, o Options) (Outcome, error) {
 func exclusively(ctx context.Context, o Options) (outcome Outcome, err error) {
 	d := &driver{Options: o, screen: newScreen(o.Stdin, o.Stdout, o.Getenv)}
 	if d.checkout, d.file, err = locate(ctx, o.File); err != nil {
-		return Refused, err
+		return Failed, err
 	}
 	if err := os.MkdirAll(d.checkout.state, 0o700); err != nil {
 		return Failed, err
@@ -119,7 +118,7 @@ func (d *driver) drive(ctx context.Context) (Outcome, error) {
 		return Waiting, nil
 	}
 	if err := d.start(ctx); err != nil {
-		return Refused, err
+		return Failed, err
 	}
 	// A lock apart from the checkout's, so that asking for the status, which
 	// tries this one, never makes a run think that it has a rival.

@@ -37,7 +37,7 @@ func (c checkout) trimLogs(keep time.Duration) error {
 	var problems error
 	for i, e := range entries {
 		info, err := e.Info()
-		if err == nil && (len(entries)-i > maxLogs || keep > 0 && time.Since(info.ModTime()) > keep) {
+		if err == nil && (len(entries)-i > maxLogs || time.Since(info.ModTime()) > keep) {
 			problems = errors.Join(problems, os.Remove(filepath.Join(dir, e.Name())))
 		}
 	}

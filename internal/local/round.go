@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -21,7 +22,7 @@ func (d *driver) rounds(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Failed, err
 	}
-	if d.run.State == loop.Done && !slices.ContainsFunc(s.Tasks(), func(t iteration.Task) bool { return !t.Done }) {
+	if d.run.State == loop.Done && d.run.Done == d.run.Total {
 		return Finished, nil
 	}
 	if err := d.resume(s); err != nil {
@@ -80,7 +81,8 @@ func (d *driver) next(s *loop.Snapshot) (loop.Step, error) {
 // note saves a step as the run's status.
 func (d *driver) note(step loop.Step) error {
 	r := d.run
-	if r.State, r.Reason, r.Question = step.State, step.Reason, nil; step.Action == loop.Ask {
+	r.State, r.Reason, r.Question = step.State, step.Reason, nil
+	if step.Action == loop.Ask {
 		r.Question = &step.Question
 	}
 	return r.save()
@@ -121,11 +123,8 @@ func (d *driver) snapshot(ctx context.Context) (*loop.Snapshot, error) {
 	}
 	s := &loop.Snapshot{
 		Now: time.Now(), Config: d.settings.Repo, Timing: d.settings.Timing, Ledger: &r.Ledger,
-		Issue: issueOf(branch), Title: b.Title, Base: r.Base, BaseHead: r.Base, Branch: branch,
+		Issue: issueOf(branch), Title: cmp.Or(b.Title, d.file), Base: r.Base, BaseHead: r.Base, Branch: branch,
 		Backlog: b, File: d.file, Wording: backlog.Subject(text),
-	}
-	if s.Title == "" {
-		s.Title = d.file
 	}
 	if head != r.Base {
 		s.Head = head

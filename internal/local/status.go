@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"ralph/internal/dirlock"
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
+	"ralph/internal/report"
 )
 
 // Summary is a run's status, and what it has cost.
@@ -18,6 +20,13 @@ type Summary struct {
 	Status
 	Iterations int             `json:"iterations"`
 	Spend      iteration.Spend `json:"spend"`
+}
+
+func (r *run) summary() Summary { return Summary{r.Status, r.Ledger.Iterations, r.Ledger.Spend} }
+
+// Progress says in a line how far a run is, and at what cost.
+func (s Summary) Progress() string {
+	return fmt.Sprintf("%d of %s done, %s, %s", s.Done, loop.Count(s.Total, "task"), loop.Count(s.Iterations, "iteration"), report.Spend(s.Spend))
 }
 
 // Runs returns the runs of the checkout that holds dir, the latest first. Outside
@@ -39,7 +48,7 @@ func Runs(ctx context.Context, dir string) ([]Summary, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		runs = append(runs, Summary{r.Status, r.Ledger.Iterations, r.Ledger.Spend})
+		runs = append(runs, r.summary())
 	}
 	slices.SortFunc(runs, func(a, b Summary) int { return b.Updated.Compare(a.Updated) })
 	return runs, nil

@@ -8,7 +8,6 @@ import (
 
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
-	"ralph/internal/report"
 )
 
 func (d *driver) announce(s *loop.Snapshot, order iteration.Order) {
@@ -16,19 +15,10 @@ func (d *driver) announce(s *loop.Snapshot, order iteration.Order) {
 	if !order.Role.NeedsAgent() {
 		return
 	}
-	d.screen.aside("%s%s", d.screen.bar(d.run.Done, d.run.Total), d.summary().Progress())
+	d.screen.aside("%s%s", d.screen.bar(d.run.Done, d.run.Total), d.run.summary().Progress())
 	if pace := s.Pace(); pace != "" {
 		d.screen.warn("%s", pace)
 	}
-}
-
-func (d *driver) summary() Summary {
-	return Summary{d.run.Status, d.run.Ledger.Iterations, d.run.Ledger.Spend}
-}
-
-// Progress says in a line how far a run is, and at what cost.
-func (s Summary) Progress() string {
-	return fmt.Sprintf("%d of %s done, %s, %s", s.Done, loop.Count(s.Total, "task"), loop.Count(s.Iterations, "iteration"), report.Spend(s.Spend))
 }
 
 // finish saves why the process ends, and prints the closing summary.
@@ -87,5 +77,5 @@ func (d *driver) account() []string {
 	for _, title := range l.FollowUps {
 		lines = append(lines, "  Follow-up: "+title)
 	}
-	return append(lines, fmt.Sprintf("%s on %s: %s, %s.", d.file, d.run.Branch, d.summary().Progress(), loop.Count(len(l.Commits), "commit")))
+	return append(lines, fmt.Sprintf("%s on %s: %s, %s.", d.file, d.run.Branch, d.run.summary().Progress(), loop.Count(len(l.Commits), "commit")))
 }
