@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	specKitID   = regexp.MustCompile(`^(?:\*\*)?([A-Za-z]\d{3,}[A-Za-z]?)(?:[:.]?\*\*)?(?:[:.]?$|[:.]? +(?:[-–—] +)?)`)
+	specKitID   = regexp.MustCompile(`^(?:\*\*)?([A-Za-z]\d{3,}[A-Za-z]?)(?:[:.]?\*\*)?[:.]?(?:$|[\t\pZ]+(?:[-–—][\t\pZ]+)?)`)
 	storyLabel  = regexp.MustCompile(`(?i)\[US-?\d+\]`)
 	issueNumber = regexp.MustCompile(`^#([1-9]\d{0,8})$`)
 	fileLine    = regexp.MustCompile("(?i)^(?:\\*\\*)?backlog(?:\\*\\*)?:(?:\\*\\*)?\\s*(?:`([^`]+)`|(\\S*[./]\\S*\\w))$")
@@ -86,7 +86,11 @@ func cutID(title string) (id, rest string) {
 	if m == nil {
 		return "", title
 	}
-	return m[1], title[len(m[0]):]
+	rest = title[len(m[0]):]
+	if strings.HasPrefix(title, "**") && strings.Count(m[0], "**") == 1 && rest != "" {
+		rest = "**" + rest // the bold goes on past the id
+	}
+	return m[1], rest
 }
 
 // sortBoxes tells tasks from exit criteria, and notes what is neither.

@@ -92,7 +92,7 @@ var spellings = map[string]func(string) string{
 	"UTF-16BE": func(s string) string { return inUTF16(binary.BigEndian, "\uFEFF"+s) },
 	"a title":  func(s string) string { return "# Our plan 🚀\n\n" + strings.TrimPrefix(s, "\uFEFF") },
 	"tabs": func(s string) string {
-		return regexp.MustCompile(`(?m)^(- \[.\]) `).ReplaceAllString(strings.ReplaceAll(s, `  "`, "\t\""), "$1\t")
+		return regexp.MustCompile(`(?m)^(- \[.\]) (?:(\**T\d+\w?\**) )?`).ReplaceAllString(strings.ReplaceAll(s, `  "`, "\t\""), "$1\t$2\t")
 	},
 	"capitals": func(s string) string {
 		return regexp.MustCompile(`(?m)^#.*|"\w+":|\[x\] `).ReplaceAllStringFunc(s, strings.ToUpper)
@@ -235,6 +235,16 @@ func TestNearMisses(t *testing.T) {
 			got = w.Line
 		}
 		equal(t, "the near miss in "+text, got, line)
+	}
+}
+
+func TestSpecKitIDs(t *testing.T) {
+	for words, title := range map[string]string{
+		"T002\tRoute": "Route", "T002\u00a0Route": "Route", "T002: Route": "Route", "T002\t-\tRoute": "Route",
+		"**T002:** Route": "Route", "**T002 Route** first": "**Route** first",
+	} {
+		b := parse(t, "tasks.md", "- [ ] T001 Model\n- [ ] "+words)
+		equal(t, words, b.Tasks[1:], []iteration.Task{{ID: "T002", Title: title}})
 	}
 }
 
