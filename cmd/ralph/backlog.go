@@ -1,17 +1,15 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"ralph/internal/backlog"
 	"ralph/internal/iteration"
+	"ralph/internal/local"
 )
 
 type backlogCmd struct {
@@ -38,11 +36,8 @@ type previewTask struct {
 	Criteria []string `json:"criteria,omitempty"`
 }
 
-func (c backlogCmd) Run(con *console) error {
-	b, err := loadBacklog(c.File)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("there is no file %s", c.File)
-	}
+func (c backlogCmd) Run(ctx context.Context, con *console) error {
+	b, err := local.Backlog(ctx, c.File)
 	if err != nil {
 		return exitError{exitUsage, err}
 	}
@@ -50,22 +45,8 @@ func (c backlogCmd) Run(con *console) error {
 	if c.JSON {
 		return printJSON(con.stdout, p)
 	}
-	_, err = io.WriteString(con.stdout, p.String())
+	_, err = io.WriteString(con.stdout, local.Printable(p.String()))
 	return err
-}
-
-// loadBacklog needs no checkout. A file outside the working directory is read
-// from above its folder, whose name is the feature's.
-func loadBacklog(file string) (backlog.Backlog, error) {
-	if filepath.IsLocal(file) {
-		return backlog.Load(os.DirFS("."), filepath.Clean(file))
-	}
-	abs, err := filepath.Abs(file)
-	if err != nil {
-		return backlog.Backlog{}, err
-	}
-	root := filepath.Dir(filepath.Dir(abs))
-	return backlog.Load(os.DirFS(root), strings.TrimLeft(strings.TrimPrefix(abs, root), "/"))
 }
 
 func previewOf(b backlog.Backlog) preview {

@@ -15,27 +15,61 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
+
+	"ralph/internal/modelsim"
+	"ralph/internal/need"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"ralph": main}) }
 
-// TestRun plays the stories in testdata/run against the real command. Each has a
-// checkout, made of its files under repo/, and the agent of testdata/agent.sh.
-func TestRun(t *testing.T) {
+func TestRun(t *testing.T) { play(t, testscript.Params{Dir: "testdata/run"}) }
+
+func TestRunInBwrap(t *testing.T) {
+	bwrap := need.Program(t, "bwrap")
+	play(t, testscript.Params{
+		Files: []string{"testdata/bwrap.txtar"},
+		Setup: func(env *testscript.Env) error { return putOnPath(env, bwrap) },
+	})
+}
+
+func TestRunWithARealCLI(t *testing.T) {
+	need.Slow(t)
+	programs := []string{need.Program(t, "bwrap"), need.Program(t, "node"), need.NodeModule(t, ".bin/claude")}
+	provider := modelsim.Start(t, modelsim.Run(
+		"echo model >model.txt",
+		`echo '{"status": "done", "summary": "add the model"}' >"$RALPH_RESULT"`,
+	))
+	play(t, testscript.Params{
+		Files: []string{"testdata/real-cli.txtar"},
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PROVIDER", provider.URL)
+			env.Setenv("ANTHROPIC_API_KEY", modelsim.Key)
+			return putOnPath(env, programs...)
+		},
+	})
+}
+
+// play runs stories against the real command. Before their own Setup, each gets
+// a checkout, made of its files under repo/, and the agent of testdata/agent.sh.
+func play(t *testing.T, stories testscript.Params) {
 	agent, err := filepath.Abs("testdata/agent.sh")
 	if err != nil {
 		t.Fatal(err)
 	}
 	// Under nohup the stories would inherit an ignored signal. A caught one is reset.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
-	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata/run",
-		RequireExplicitExec: true,
-		Setup:               func(env *testscript.Env) error { return setUpCheckout(env, agent) },
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "commit": commit, "start": start, "await": await, "signal": sendSignal, "dead": dead, "ends": ends,
-		},
-	})
+	own := stories.Setup
+	stories.Setup = func(env *testscript.Env) error {
+		if err := setUpCheckout(env, agent); err != nil || own == nil {
+			return err
+		}
+		return own(env)
+	}
+	stories.RequireExplicitExec = true
+	stories.Cmds = map[string]func(*testscript.TestScript, bool, []string){
+		"exits": exits, "commit": commit, "start": start, "await": await, "signal": sendSignal, "dead": dead, "ends": ends,
+	}
+	testscript.Run(t, stories)
 }
 
 func setUpCheckout(env *testscript.Env, agent string) error {
@@ -51,6 +85,7 @@ func setUpCheckout(env *testscript.Env, agent string) error {
 		os.WriteFile(filepath.Join(work, "server.yml"), []byte(server), 0o644),
 		os.WriteFile(filepath.Join(work, ".gitconfig"), []byte("[user]\nname = writer\nemail = writer@example.com\n[maintenance]\nauto = false\n"), 0o644),
 		narrowPath(env),
+		os.Chmod(filepath.Dir(work), 0o711), // root starts bwrap as another user
 		os.Rename(filepath.Join(work, "repo"), env.Cd),
 	)
 	if err != nil {
@@ -71,7 +106,14 @@ func narrowPath(env *testscript.Env) error {
 	err := os.Mkdir(bin, 0o755)
 	for name := range strings.FieldsSeq("ralph git sh cat cut grep head ls mkdir sleep touch tr") {
 		path, missing := exec.LookPath(name)
-		err = errors.Join(err, missing, os.Symlink(path, filepath.Join(bin, name)))
+		err = errors.Join(err, missing, putOnPath(env, path))
+	}
+	return err
+}
+
+func putOnPath(env *testscript.Env, programs ...string) (err error) {
+	for _, path := range programs {
+		err = errors.Join(err, os.Symlink(path, filepath.Join(env.WorkDir, "bin", filepath.Base(path))))
 	}
 	return err
 }
@@ -132,11 +174,11 @@ func ends(ts *testscript.TestScript, _ bool, args []string) {
 	checkCode(ts, err, args[0])
 }
 
-// await FILE waits until a file has content.
+// await FILE [WORDS...] waits until a file has content, with those words in it.
 func await(ts *testscript.TestScript, _ bool, args []string) {
 	until(ts, args[0]+" is written", func() bool {
-		info, err := os.Stat(ts.MkAbs(args[0]))
-		return err == nil && info.Size() > 0
+		content, _ := os.ReadFile(ts.MkAbs(args[0]))
+		return len(content) > 0 && strings.Contains(string(content), strings.Join(args[1:], " "))
 	})
 }
 

@@ -49,7 +49,7 @@ func (c statusCmd) Run(ctx context.Context, con *console) error {
 	if c.JSON {
 		return printJSON(con.stdout, report)
 	}
-	_, err = io.WriteString(con.stdout, report.String())
+	_, err = io.WriteString(con.stdout, local.Printable(report.String()))
 	return err
 }
 
@@ -57,7 +57,7 @@ func (c statusCmd) Run(ctx context.Context, con *console) error {
 func serverRuns(ctx context.Context, getenv func(string) string) ([]serverRun, error) {
 	listed := []serverRun{}
 	if getenv("HOME")+getenv("XDG_STATE_HOME")+getenv("RALPH_DATA_DIR")+getenv("RALPH_DATABASE_URL") == "" {
-		return listed, nil
+		return listed, nil // there is nowhere for one to be
 	}
 	env, err := config.LoadEnv(getenv)
 	if err != nil {
@@ -82,7 +82,7 @@ func (r statusReport) String() string {
 	var entries []string
 	for _, run := range r.Local {
 		entry := fmt.Sprintf("%s on %s: %s (%s)\n  %s\n  %s\n",
-			run.File, run.Branch, run.State, run.Updated.Format(time.DateTime), run.Reason, run.Progress())
+			run.File, run.Branch, run.State, run.Updated.Format(time.DateTime), indent(run.Reason), run.Progress())
 		if run.Log != "" {
 			entry += "  Log: " + run.Log + "\n"
 		}
@@ -90,10 +90,12 @@ func (r statusReport) String() string {
 	}
 	for _, run := range r.Server {
 		entries = append(entries, fmt.Sprintf("%s#%d %q: %s (%s)\n  %s\n",
-			run.Repository, run.Issue, run.Title, run.State, run.Updated.Local().Format(time.DateTime), run.Reason))
+			run.Repository, run.Issue, run.Title, run.State, run.Updated.Local().Format(time.DateTime), indent(run.Reason)))
 	}
 	if len(entries) == 0 {
 		return "There are no runs here. Start one with: ralph run FILE\n"
 	}
 	return strings.Join(entries, "\n")
 }
+
+func indent(reason string) string { return strings.ReplaceAll(reason, "\n", "\n  ") }

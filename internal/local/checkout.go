@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"ralph/internal/backlog"
 	"ralph/internal/git"
 )
 
@@ -41,7 +42,9 @@ func locate(ctx context.Context, file string) (checkout, string, error) {
 		return checkout{}, "", refuse("%s is not a file; name the backlog itself, such as tasks.md or prd.json", file)
 	}
 	c, err := openCheckout(ctx, filepath.Dir(path))
-	if err != nil {
+	if errors.Is(err, exec.ErrNotFound) {
+		return checkout{}, "", refuse("%v; install git", err)
+	} else if err != nil {
 		return checkout{}, "", refuse("%s is not in a git checkout; run git init and commit the project first (%v)", file, err)
 	}
 	return c, within(c.root, path), nil
@@ -61,6 +64,20 @@ func within(dir, path string) string {
 		return rel
 	}
 	return ""
+}
+
+// backlog reads one from the work tree, and follows no link out of it.
+func (c checkout) backlog(file string) (backlog.Backlog, error) {
+	root, err := os.OpenRoot(c.root)
+	if err != nil {
+		return backlog.Backlog{}, err
+	}
+	defer root.Close()
+	b, err := backlog.Load(root.FS(), file)
+	if err != nil {
+		return b, refusal{err}
+	}
+	return b, nil
 }
 
 // git runs no hook, since a tool such as husky takes those from files that an

@@ -3,12 +3,23 @@ package local
 import (
 	"context"
 	"io"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"ralph/internal/git"
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
 	"ralph/runner"
+)
+
+// Editors and shell prompts lock the index for a moment whenever they refresh, and
+// git then refuses to land a commit.
+const (
+	indexLock     = "index.lock"
+	indexPatience = 5 * time.Second
+	maxRelandings = 5
 )
 
 // iterate carries out an order, and records its attempt.
@@ -39,11 +50,31 @@ func (d *driver) iterate(ctx context.Context, s *loop.Snapshot, order iteration.
 	}
 	d.announce(s, order)
 
-	attempt, err := d.attempt(ctx, order, io.MultiWriter(d.screen.stream(), log))
+	out := io.MultiWriter(d.screen.stream(), log)
+	attempt, err := d.attempt(ctx, order, out)
+	for range maxRelandings {
+		if err == nil || !strings.Contains(attempt.Reason, indexLock) || !d.awaitIndex(ctx) {
+			break
+		}
+		attempt, err = d.attempt(ctx, order, out) // which takes up the saved commit
+	}
 	if err != nil {
 		return err
 	}
 	return d.record(order, attempt)
+}
+
+// awaitIndex reports whether the checkout's index is free within indexPatience.
+func (d *driver) awaitIndex(ctx context.Context) bool {
+	d.screen.aside("Waiting for git to finish there.")
+	ctx, cancel := context.WithTimeout(ctx, indexPatience)
+	defer cancel()
+	for sleep(ctx, poll) == nil {
+		if _, err := os.Lstat(filepath.Join(filepath.Dir(d.checkout.state), indexLock)); err != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // attempt returns a final attempt, or an error that leaves the order pending.

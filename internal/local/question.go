@@ -73,6 +73,8 @@ func (d *driver) waysOn(q loop.Question) []string {
 	switch q.Topic { //nolint:exhaustive // only these can be answered in the checkout
 	case loop.AboutCheckpoint:
 		ways = append(ways, "Or tick it in "+d.file+", commit, and run this again.")
+	case loop.AboutBreaker:
+		ways = append(ways, "Or change the tasks in "+d.file+", commit, and run this again.")
 	case loop.AboutNearMiss, loop.AboutRedBase:
 		ways = append(ways, "Or mend it, commit, and run this again.")
 	}

@@ -45,14 +45,18 @@ func newScreen(in io.Reader, out io.Writer, getenv func(string) string) *screen 
 
 func isTerminal(f *os.File) bool { return f != nil && term.IsTerminal(int(f.Fd())) }
 
-// write drops control characters, since titles and diffs are others' words.
-func (s *screen) write(as style, text, end string) {
-	text = strings.Map(func(r rune) rune {
+// Printable drops control characters, since titles and diffs are others' words.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1
 		}
 		return r
 	}, text)
+}
+
+func (s *screen) write(as style, text, end string) {
+	text = Printable(text)
 	if s.colour && as != plain {
 		text = "\x1b[" + string(as) + "m" + text + "\x1b[0m"
 	}

@@ -50,25 +50,23 @@ func (d *driver) start(ctx context.Context) error {
 	return err
 }
 
-// loadBacklog reads the work tree, and follows no link out of it.
+// loadBacklog refuses one with no tasks, and says why it may have none.
 func (d *driver) loadBacklog() (backlog.Backlog, error) {
-	root, err := os.OpenRoot(d.checkout.root)
-	if err != nil {
-		return backlog.Backlog{}, err
+	b, err := d.checkout.backlog(d.file)
+	if err != nil || len(b.Tasks) > 0 {
+		return b, err
 	}
-	defer root.Close()
-	b, err := backlog.Load(root.FS(), d.file)
-	if err != nil {
-		return b, refusal{err}
+	var hints []string
+	for _, w := range b.Warnings {
+		hints = append(hints, w.String())
 	}
-	if len(b.Tasks) == 0 {
-		problems := []string{d.file + " has no tasks, so there is nothing to run"}
-		for _, w := range b.Warnings {
-			problems = append(problems, w.String())
-		}
-		return b, refuse("%s", strings.Join(problems, "\n  "))
+	for _, l := range b.LeftOut {
+		hints = append(hints, fmt.Sprintf("left out: %s (%s)", l.Title, l.Reason))
 	}
-	return b, nil
+	if b.File != "" {
+		hints = append(hints, "its Backlog: line is for an issue; run that file itself, "+b.File)
+	}
+	return b, refuse("%s has no tasks, so there is nothing to run%s", d.file, listed(hints))
 }
 
 func (d *driver) requireClean(ctx context.Context) error {
@@ -77,10 +75,24 @@ func (d *driver) requireClean(ctx context.Context) error {
 		return err
 	}
 	own := slices.Concat([]string{config.RepoPath, config.LocalPath}, stopFiles, d.serverPaths())
-	if paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(own, path) }); len(paths) > 0 {
+	paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(own, path) || d.printsTo(path) })
+	if len(paths) > 0 {
 		return refuse("an agent sees only what is committed, and these are not; commit or stash them first:%s", listed(paths))
 	}
 	return d.requireBacklogCommitted(ctx)
+}
+
+// printsTo reports whether a file of the checkout is this process's own output,
+// as nohup.out is.
+func (d *driver) printsTo(path string) bool {
+	out, ok := d.Stdout.(*os.File)
+	if !ok {
+		return false
+	}
+	// SameFile is false for a file that could not be examined.
+	ours, _ := out.Stat()
+	theirs, _ := os.Lstat(filepath.Join(d.checkout.root, path))
+	return os.SameFile(ours, theirs)
 }
 
 // requireBacklogCommitted holds before every iteration, whose tick could not

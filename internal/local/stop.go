@@ -10,7 +10,8 @@ import (
 // stopFiles, from the checkout's root, are how other loops are told to stop.
 var stopFiles = []string{"stop.md", ".ralph/stop"}
 
-const stopPoll = 100 * time.Millisecond
+// poll is how often a file is looked for.
+const poll = 100 * time.Millisecond
 
 // A stopError names a stop file that exists.
 type stopError string
@@ -30,7 +31,7 @@ func (c checkout) stopFile() error {
 func (c checkout) watchStopFiles(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
-		for sleep(ctx, stopPoll) == nil {
+		for sleep(ctx, poll) == nil {
 			if stop := c.stopFile(); stop != nil {
 				cancel(stop)
 			}

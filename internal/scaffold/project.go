@@ -30,7 +30,9 @@ type project struct {
 func inspect(ctx context.Context, dir string) (*project, error) {
 	paths, err := git(ctx, dir, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-path", "hooks")
 	lines := strings.Split(paths, "\n")
-	if err != nil || len(lines) != 3 {
+	if errors.Is(err, exec.ErrNotFound) {
+		return nil, fmt.Errorf("%w; install git", err)
+	} else if err != nil || len(lines) != 3 {
 		return nil, fmt.Errorf("looking for a git checkout: %w; run this inside one, or run git init first", cmp.Or(err, errors.New("git is older than 2.31")))
 	}
 	p := &project{root: lines[0], gitDir: lines[1], hooks: lines[2]}
