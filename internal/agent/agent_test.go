@@ -188,6 +188,7 @@ func TestLingeringTakesAWholeResultAndNoSignOfWork(t *testing.T) {
 		want    bool
 	}{
 		"idle":            {result: `{"status":"done"}`, want: true},
+		"with a BOM":      {result: "\ufeff" + `{"status":"done"}`, want: true},
 		"half a result":   {result: `{"status":"do`},
 		"a new result":    {result: `{"status":"done"}`, touched: "io/result.json"},
 		"still printing":  {result: `{"status":"done"}`, heard: time.Now()},

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -76,7 +77,7 @@ func (w *watch) lingering() bool {
 func resultTime(path string) (time.Time, bool) {
 	data, info, err := readUntrusted(filepath.Dir(path), filepath.Base(path))
 	var result struct{ Status string }
-	if err != nil || json.Unmarshal(data, &result) != nil || result.Status == "" {
+	if err != nil || json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &result) != nil || result.Status == "" {
 		return time.Time{}, false
 	}
 	return info.ModTime(), true
