@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +42,8 @@ type Check struct {
 	State     CheckState
 	// Skipped marks a run that has [Passed] by not running.
 	Skipped bool
+	// Repeated marks a check that has been started more than once on its commit.
+	Repeated bool
 	// Summary is one line: a run's title, or a status's description.
 	Summary string
 	Started time.Time
@@ -98,6 +101,19 @@ func (n checkRunNode) series() [3]string {
 	return [3]string{n.Name, cmp.Or(run.Workflow.ID, n.CheckSuite.ID), run.Event}
 }
 
+// current returns the run of a series that counts, which is the newest. But a skip
+// hides no result and no run under way: that of a draft's workflow can come after
+// the job that the end of the draft started.
+func current(series []checkRunNode) checkRunNode {
+	byAge := func(a, b checkRunNode) int { return cmp.Compare(a.DatabaseID, b.DatabaseID) }
+	if ran := slices.DeleteFunc(slices.Clone(series), func(n checkRunNode) bool { return n.check().Skipped }); len(ran) > 0 {
+		if last := slices.MaxFunc(ran, byAge); last.check().State != Cancelled {
+			return last
+		}
+	}
+	return slices.MaxFunc(series, byAge)
+}
+
 func (n statusNode) check() Check {
 	return Check{ID: n.ID, Name: n.Context, IsStatus: true, State: checkState(n.State), Summary: n.Description, Started: n.CreatedAt}
 }
@@ -144,17 +160,19 @@ func (r *Repo) checks(ctx context.Context, sha string, first connection[contextN
 	nodes, err := first.all(func(after githubv4.String) (connection[contextNode], error) {
 		return r.contexts(ctx, sha, &after)
 	})
-	newest := map[[3]string]int64{}
+	runs := map[[3]string][]checkRunNode{}
 	for _, n := range nodes {
-		newest[n.Run.series()] = max(newest[n.Run.series()], n.Run.DatabaseID)
+		runs[n.Run.series()] = append(runs[n.Run.series()], n.Run)
 	}
 	var checks []Check
 	for _, n := range nodes {
-		switch {
+		switch series := runs[n.Run.series()]; {
 		case n.Typename == "StatusContext":
 			checks = append(checks, n.Status.check())
-		case n.Typename == "CheckRun" && n.Run.DatabaseID == newest[n.Run.series()]:
-			checks = append(checks, n.Run.check())
+		case n.Typename == "CheckRun" && n.Run.ID == current(series).ID:
+			c := n.Run.check()
+			c.Repeated = len(series) > 1
+			checks = append(checks, c)
 		}
 	}
 	return checks, err

@@ -42,6 +42,34 @@ func TestCheckStates(t *testing.T) {
 	equal(t, got, want)
 }
 
+func TestASkipHidesNoResult(t *testing.T) {
+	w := newWorld(t)
+	sha := w.hub.Commit("main").SHA
+	type seen struct {
+		State             gh.CheckState
+		Skipped, Repeated bool
+	}
+	for name, runs := range map[string][]ghsim.Conclusion{
+		"red":       {ghsim.Failure, ghsim.Skipped},
+		"mended":    {ghsim.Failure, ghsim.Success, ghsim.Skipped},
+		"running":   {ghsim.Skipped, ghsim.Running},
+		"cancelled": {ghsim.Cancelled, ghsim.Skipped},
+		"once":      {ghsim.Skipped},
+	} {
+		for _, conclusion := range runs {
+			w.hub.Check(sha, name, conclusion, "")
+		}
+	}
+	got := map[string]seen{}
+	for _, c := range must(w.repo.Checks(t.Context(), sha)) {
+		got[c.Name] = seen{c.State, c.Skipped, c.Repeated}
+	}
+	equal(t, got, map[string]seen{
+		"red": {gh.Red, false, true}, "mended": {gh.Passed, false, true}, "running": {gh.Running, false, true},
+		"cancelled": {gh.Passed, true, true}, "once": {gh.Passed, true, false},
+	})
+}
+
 func TestARedJob(t *testing.T) {
 	w, ctx := newWorld(t), t.Context()
 	sha := w.hub.Commit("main").SHA
