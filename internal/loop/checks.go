@@ -60,7 +60,7 @@ func (s *Snapshot) checks() *Step {
 	if pending := append(p.named(Running), p.Missing...); len(pending) > 0 {
 		return s.awaitChecks(pending)
 	}
-	if len(p.Checks) == 0 || len(p.Skipped) > 0 {
+	if p.lacksCI() {
 		if step := s.awaitFirstCheck(); step != nil {
 			return step
 		}
@@ -119,6 +119,9 @@ func (s *Snapshot) askAboutChecks(names []string, predicate string) *Step {
 	}
 	return ask(Question{Topic: AboutChecks, Subject: Fingerprint(s.Head, reason), Reason: reason})
 }
+
+// lacksCI reports whether CI has yet to run on the head, wholly or in part.
+func (p *Pull) lacksCI() bool { return len(p.Checks) == 0 || len(p.Skipped) > 0 }
 
 func (p *Pull) named(state CheckState) []string {
 	var names []string

@@ -29,10 +29,15 @@ func (s *Snapshot) noCIQuestion() Question {
 	if !slices.ContainsFunc(s.Ledger.Commits, func(c Commit) bool { return c.SHA == s.Head && c.Evidence.Grade != iteration.Unverified }) {
 		checked = "nothing has checked it"
 	}
-	return Question{
-		Topic: AboutNoCI, Subject: s.Head,
-		Reason: fmt.Sprintf("Not merged: no CI ran on %s within %s, so %s.", short(s.Head), s.Timing.FirstCheck, checked),
+	reason := fmt.Sprintf("Not merged: no CI ran on %s within %s, so %s.", short(s.Head), s.Timing.FirstCheck, checked)
+	if len(s.Pull.Checks) > 0 {
+		reason = fmt.Sprintf("Not merged: only part of CI ran on %s within %s.", short(s.Head), s.Timing.FirstCheck)
 	}
+	if skipped := s.Pull.Skipped; len(skipped) > 0 {
+		reason += " Skipped for the draft, and not started since: " + strings.Join(skipped, ", ") +
+			". Have the workflow run on ready_for_review too, or list a job that is not meant to run under checks.ignore."
+	}
+	return Question{Topic: AboutNoCI, Subject: s.Head, Reason: reason}
 }
 
 // mergeWanted reports whether the merge has the approval that its mode needs.
@@ -40,7 +45,7 @@ func (s *Snapshot) mergeWanted() bool {
 	switch q, _ := s.MergeQuestion(); {
 	case s.Config.Merge.When == config.MergeNever:
 		return false
-	case len(s.Pull.Checks) == 0:
+	case s.Pull.lacksCI():
 		return s.Ledger.Approved(s.noCIQuestion())
 	default:
 		return s.Ledger.Approved(q) || s.Ledger.Approved(s.noCIQuestion()) ||
@@ -76,6 +81,8 @@ func (s *Snapshot) blemish() string {
 func (s *Snapshot) merge() *Step {
 	p, t := s.Pull, s.Timing
 	settled := p.Since.Add(t.Settle.Duration)
+	// A run that is ready stays so through the waits that only a merge needs.
+	due := s.Ledger.ReadyAt != s.Head || s.mergeWanted()
 	switch {
 	case !p.Queued.IsZero() && s.Now.Before(p.Queued.Add(t.CheckWait.Duration)):
 		return restUntil(p.Queued.Add(t.CheckWait.Duration), Ready, "In the merge queue.")
@@ -83,12 +90,12 @@ func (s *Snapshot) merge() *Step {
 		return s.askAboutRules([]string{"it has been in the merge queue for " + t.CheckWait.String()})
 	case len(p.Unmet) > 0 && s.mergeWanted():
 		return s.askAboutRules(p.Unmet)
-	case p.Mergeable == MergeUnknown && (s.Ledger.ReadyAt != s.Head || s.mergeWanted()) && s.Now.Before(p.Unknown.Add(t.FirstCheck.Duration)):
+	case p.Mergeable == MergeUnknown && due && s.Now.Before(p.Unknown.Add(t.FirstCheck.Duration)):
 		return restUntil(s.Now.Add(t.Retry.Duration), Working, "Waiting for GitHub to say whether the branch can merge.")
+	case due && s.Now.Before(settled):
+		return restUntil(settled, Working, "The checks are green. Giving any others a moment to show up.")
 	case !s.mergeWanted():
 		return s.ready()
-	case s.Now.Before(settled):
-		return restUntil(settled, Working, "The checks are green. Giving any others a moment to show up.")
 	}
 	return &Step{Action: Merge, State: Ready, Reason: "Merging."}
 }
@@ -102,7 +109,7 @@ func (s *Snapshot) ready() *Step {
 	l := s.Ledger
 	q, _ := s.MergeQuestion()
 	q.Reason = "Every task is finished and the checks are green."
-	if len(s.Pull.Checks) == 0 {
+	if s.Pull.lacksCI() {
 		q = s.noCIQuestion()
 	}
 	if i := slices.IndexFunc(l.Approvals, func(a Approval) bool { return a.Topic.merges() && a.Subject != s.Head }); i >= 0 {

@@ -75,7 +75,7 @@ type Pull struct {
 	Since time.Time
 	// Checks are those on the head, less Ralph's own and the ignored ones.
 	Checks []Check
-	// Skipped names the jobs that were skipped on a head that has been a draft's.
+	// Skipped names the jobs that skipped the draft and have not started again.
 	// They are not among Checks, since they may yet run and vouch for nothing.
 	Skipped []string
 	// Rerunning names red checks that are being given a second try.

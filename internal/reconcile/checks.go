@@ -66,7 +66,7 @@ func (t *turn) sightChecks(ctx context.Context) error {
 	for _, c := range t.headChecks() {
 		switch {
 		case !t.counts(c):
-		case c.Skipped && t.rec.Head.Drafted:
+		case t.skippedTheDraft(c):
 			t.snap.Pull.Skipped = append(t.snap.Pull.Skipped, c.Name)
 		default:
 			t.snap.Pull.Checks = append(t.snap.Pull.Checks, loop.Check{Name: c.Name, State: checkState(c, slices.Contains(inherited, c.Name))})
@@ -76,6 +76,14 @@ func (t *turn) sightChecks(ctx context.Context) error {
 		t.warning = strings.TrimSpace(t.warning + " Red on the base branch too, so not worked on: " + strings.Join(inherited, ", ") + ".")
 	}
 	return nil
+}
+
+// skippedTheDraft reports whether a job may have been skipped only because the pull
+// request was a draft. Its time alone cannot tell, since the draft's own run often
+// reports after the draft has ended. A second skip since then is meant.
+func (t *turn) skippedTheDraft(c gh.Check) bool {
+	meant := c.Repeated && !t.rec.Draft && !c.Started.Before(t.rec.Head.Readied)
+	return c.Skipped && t.rec.Head.Drafted && !meant
 }
 
 func (t *turn) judge(ctx context.Context, newest *result, known *loop.Finding) (standing, error) {

@@ -179,6 +179,7 @@ func (t *turn) noteDraft(draft bool) {
 	rec := t.rec
 	if rec.Draft && !draft {
 		t.restartClock() // CI that skips drafts starts only now
+		rec.Head.Readied = t.snap.Now.Truncate(time.Second)
 	}
 	rec.Head.Drafted = rec.Head.Drafted || rec.Draft || draft
 	rec.Draft, rec.Undrafted = draft, rec.Undrafted || !draft

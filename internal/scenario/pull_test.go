@@ -81,16 +81,36 @@ func TestAJobThatSkippedTheDraftIsWaitedFor(t *testing.T) {
 	run.Await(loop.Merged)
 }
 
-func TestAJobThatStaysSkippedNeitherHoldsNorVouchesForTheRun(t *testing.T) {
+func TestAJobThatStaysSkippedIsNamedBeforeAnyMerge(t *testing.T) {
 	t.Parallel()
 	w := New(t, Options{NoCI: true, Server: func(s *config.Server) { s.Timing.FirstCheck.Duration = time.Millisecond }})
 	run := w.Label(oneTask)
 	run.Await(loop.Ready)
-	w.Repo.Check(run.Pull().Head, "deploy", ghsim.Skipped, "")
-	w.Settle()
-	Contains(t, run.Status(), "no CI ran")
-	w.Repo.Check(run.Pull().Head, "test", ghsim.Success, "ok")
-	run.Await(loop.Ready, "the checks are green")
+	head := run.Pull().Head
+	w.Repo.Check(head, "test", ghsim.Skipped, "")
+	run.Await(loop.Ready, "no CI ran", "not started since: test")
+	w.Repo.Check(head, "lint", ghsim.Success, "ok")
+	run.Await(loop.Ready, "only part of CI ran", "not started since: test")
+	run.Say("/ralph approve")
+	run.Await(loop.Merged)
+}
+
+func TestAnEarlyApprovalDoesNotCoverAJobThatSkippedTheDraft(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{NoCI: true, Server: func(s *config.Server) { s.Timing.FirstCheck.Duration = time.Millisecond }})
+	w.Repo.Require(ghsim.Rules{Checks: []string{"test"}})
+	run := w.Label(oneTask)
+	head := run.AwaitPull(1).Head
+	run.Await(loop.Working, "Waiting for checks: test")
+	run.Say("/ralph approve")
+	w.Repo.Check(head, "lint", ghsim.Success, "ok")
+	w.Repo.Check(head, "test", ghsim.Skipped, "")
+	run.Await(loop.Ready, "not started since: test")
+	Equal(t, "merged", run.Pull().Merged, false)
+
+	// Skipped again with the draft over, it has nothing to do on this commit.
+	w.Repo.Check(head, "test", ghsim.Skipped, "")
+	run.Await(loop.Merged)
 }
 
 func TestAPullRequestThatAPersonPutBackIntoDraftStaysThere(t *testing.T) {

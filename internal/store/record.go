@@ -95,7 +95,9 @@ type Head struct {
 	// Since is when CI could first have started on it.
 	Since time.Time `json:"since"`
 	// Drafted is set if it has been the head of a draft, which CI may have skipped.
-	Drafted bool `json:"drafted,omitempty"`
+	// Readied is when that draft was last seen to end.
+	Drafted bool      `json:"drafted,omitempty"`
+	Readied time.Time `json:"readied,omitzero"`
 	// Unknown is since when GitHub has not known whether it can merge.
 	Unknown  time.Time `json:"unknown,omitzero"`
 	Queued   time.Time `json:"queued,omitzero"`
