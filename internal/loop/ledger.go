@@ -21,6 +21,9 @@ type Ledger struct {
 	// Renewed is where the counts stood when their limits were last renewed.
 	Renewed Renewal `json:"renewed,omitzero"`
 	Breaker Breaker `json:"breaker,omitzero"`
+	// Partials counts the commits since a task or a finding was last finished.
+	// Each is progress, so the breaker does not.
+	Partials int `json:"partials,omitempty"`
 
 	Tasks     []TaskRecord `json:"tasks,omitempty"`
 	Commits   []Commit     `json:"commits,omitempty"`

@@ -65,7 +65,7 @@ func (l *Ledger) StartOver() {
 		f.Close()
 	}
 	l.Tasks, l.Commits, l.Verdicts, l.Unfinished, l.TestFirst, l.Held = nil, nil, nil, nil, nil, nil
-	l.Review, l.ReadyAt, l.Refresh, l.Curated = Review{}, "", false, false
+	l.Review, l.ReadyAt, l.Refresh, l.Curated, l.Partials = Review{}, "", false, false, 0
 }
 
 // Retargeted forgets what held only for the old base: the review of the
@@ -98,5 +98,5 @@ func (l *Ledger) Request(text, by string) *Finding {
 // Skip drops a task, on the record. Its box stays empty.
 func (l *Ledger) Skip(task iteration.Task, by string) {
 	l.Tasks = append(l.Tasks, TaskRecord{Task: task.Brief(), SkippedBy: by})
-	l.Breaker = Breaker{Rounds: l.Breaker.Rounds}
+	l.Breaker, l.Partials = Breaker{Rounds: l.Breaker.Rounds}, 0
 }

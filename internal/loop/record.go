@@ -82,10 +82,12 @@ func (l *Ledger) recordWork(id int, order iteration.Order, a iteration.Attempt) 
 		l.discover(order, a.Result.NewTasks)
 		if len(dealtWith)+len(a.Finished) > 0 {
 			l.Breaker.Stalls, l.Breaker.Errors, l.Breaker.Refused = 0, nil, nil
+			l.Partials = 0
 			delete(l.Unfinished, unit(order))
 			return dealtWith
 		}
 		if progress = a.Verdict == iteration.Landed; progress {
+			l.Partials++
 			delete(l.Unfinished, unit(order))
 		}
 	case iteration.GateFailed:

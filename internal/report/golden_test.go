@@ -51,6 +51,7 @@ func begin(t *testing.T, body string) *story {
 		Issue: 7, Base: "main", BaseHead: "ba5e000", Backlog: b,
 		Agents: []loop.Agent{{Agent: config.Agent{Name: "claude", Model: "sonnet"}}},
 	}}}
+	s.Timing.Settle.Duration = 0
 	s.Step = loop.Next(s.Snapshot)
 	return s
 }
@@ -179,6 +180,30 @@ func TestAnApprovalThatWasOvertakenIsNotReportedAsAYes(t *testing.T) {
 		if body := s.PullBody(""); strings.Contains(body, yes) || !strings.Contains(body, "no longer holds") {
 			t.Errorf("the approval %s still stands in:\n%s", name, body)
 		}
+	}
+}
+
+func TestTheStatusSaysWhyNothingGetsTicked(t *testing.T) {
+	const note = "The result could not be read."
+	mute, idle, partial := lands("a1b2c3d", "feat: names", iteration.Evidence{}), green, lands("b2c3d4e", "feat: names", iteration.Evidence{})
+	mute.Notes, idle.Notes = []string{note}, []string{note}
+	partial.Result = iteration.Result{Status: iteration.Partial, Summary: "Half done."}
+	s := begin(t, issue).then(green)
+	for _, step := range []struct {
+		attempt iteration.Attempt
+		want    string
+	}{
+		{idle, note},
+		{mute, "pushed 1 commit without finishing a task or a finding. " + note},
+		{mute, "pushed 2 commits without finishing a task or a finding. " + note},
+		{partial, "pushed 3 commits without finishing a task or a finding. The agent says: Half done."},
+	} {
+		if status := s.then(step.attempt).Status(); !strings.Contains(status, step.want) {
+			t.Errorf("%q is missing from:\n%s", step.want, status)
+		}
+	}
+	if status := s.then(proved).Status(); strings.Contains(status, "without finishing") {
+		t.Errorf("the warning outlasts a tick:\n%s", status)
 	}
 }
 

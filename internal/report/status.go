@@ -24,7 +24,7 @@ type Run struct {
 func (r Run) Status() string {
 	var p page
 	p.add(r.headline(), r.advice(), r.progress())
-	for _, warning := range []string{r.Warning, r.pace()} {
+	for _, warning := range []string{r.Warning, r.partials(), r.pace()} {
 		if warning != "" {
 			p.add("⚠️ " + Inline(warning, 1000))
 		}
@@ -39,11 +39,37 @@ func (r Run) Status() string {
 	p.fold(loop.Count(len(findings), "open finding"), list(findings, 10_000))
 	leftOut := r.leftOut()
 	p.fold(fmt.Sprintf("Left out (%d)", len(leftOut)), list(leftOut, 5_000))
-	if last := r.Ledger.Last; last != nil && last.Verdict != iteration.Landed && last.Verdict != iteration.Unchanged {
+	if last := r.Ledger.Last; last != nil && r.cameToNothing(last) {
 		detail := strings.Join(append([]string{last.Headline(), last.Digest}, last.Notes...), "\n")
 		p.fold("Why the last attempt was not pushed", Block(detail, 4_000))
 	}
 	return p.text()
+}
+
+// cameToNothing reports whether the last attempt left neither a commit nor a tick.
+func (r Run) cameToNothing(last *iteration.Recap) bool {
+	if last.Verdict == iteration.Unchanged {
+		return r.Ledger.Breaker.Stalls > 0 && last.Role != iteration.Review
+	}
+	return last.Verdict != iteration.Landed
+}
+
+// partials warns of commits that finish nothing, which can go on until a limit
+// trips, and says why if that is known.
+func (r Run) partials() string {
+	l := r.Ledger
+	if l.Partials == 0 || l.Merged || !r.WorkLeft() {
+		return ""
+	}
+	warning := "Ralph has pushed " + loop.Count(l.Partials, "commit") + " without finishing a task or a finding."
+	switch last := l.Last; {
+	case last.Verdict != iteration.Landed:
+	case len(last.Notes) > 0:
+		warning += " " + strings.Join(last.Notes, " ")
+	case last.Summary != "":
+		warning += " The agent says: " + last.Summary
+	}
+	return warning
 }
 
 // headline gives the state and its reason.

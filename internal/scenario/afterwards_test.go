@@ -184,6 +184,7 @@ func TestPeopleAreToldWhatAnAgentLeftOut(t *testing.T) {
 			run := w.Label(c.body)
 			run.Await(loop.Waiting)
 			Contains(t, run.LastNotice(), c.cause)
+			Contains(t, run.Status(), c.cause)
 		})
 	}
 }
@@ -202,7 +203,7 @@ func TestAChecklistEndsThePlannersTrouble(t *testing.T) {
 func TestProgressSaysOnlyWhatIsSo(t *testing.T) {
 	t.Parallel()
 	w := New(t, Options{})
-	w.Agent.Does(func(c *Call) { c.Result.Status = iteration.Done })
+	w.Agent.Does(func(c *Call) { c.Result.Status = iteration.AlreadyDone })
 	run := w.Label(oneTask + "- [ ] [human] Sign it off\n")
 	run.Await(loop.Waiting, "Sign it off")
 	run.Say("/ralph skip t2")
