@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -229,6 +230,32 @@ func TestDoctorRunsTheSandbox(t *testing.T) {
 	h.check(os.Remove(h.path("bin/bwrap")))
 	h.check(os.Symlink(bwrap, h.path("bin/bwrap")))
 	apptest.Contains(t, h.ralph(0, "doctor", "--config", "server.yml"), "ok       sandbox", "ok       agent mine  found /bin/sh")
+}
+
+func TestDoctorStartsAContainerButFetchesNoImage(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("the test program has no twin for Linux")
+	}
+	h := newHost(t, ghsim.Options{NoApp: true})
+	h.write("bin/docker", `#!/bin/sh
+echo "$1" >>"$HOME/asked"
+case $1 in
+info) echo '{}' ;;
+image) test "$3" = here ;;
+run) echo 'exec format error' >&2; exit 1 ;;
+esac`)
+	doctor := func(code int, image string) string {
+		h.write("server.yml", strings.Replace(plainSettings, "none", "podman", 1)+"image: "+image)
+		return h.ralph(code, "doctor", "--config", "server.yml")
+	}
+	apptest.Contains(t, doctor(0, ""), "skipped  sandbox", "Ralph's base image is not here yet", "its program was not tried")
+	apptest.Contains(t, doctor(0, "elsewhere"), "the image elsewhere is not here yet")
+	apptest.Contains(t, doctor(exitFailed, "here"), "failed   sandbox", "exec format error", "CGO_ENABLED=0", "1 check failed")
+
+	asked, err := os.ReadFile(h.path("asked"))
+	h.check(err)
+	apptest.Lacks(t, string(asked), "pull", "build")
 }
 
 func TestDoctorOpensPostgreSQL(t *testing.T) {

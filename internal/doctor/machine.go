@@ -1,14 +1,11 @@
 package doctor
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"os"
+	"errors"
 	"os/exec"
 	"slices"
 	"strings"
-	"time"
 
 	"ralph/internal/agent"
 	"ralph/internal/config"
@@ -28,7 +25,7 @@ func Machine(ctx context.Context, server config.Server, getenv func(string) stri
 	} else {
 		r.add("git", OK, "installed, and new enough")
 	}
-	box := r.sandbox(ctx, server)
+	t := r.sandbox(ctx, server)
 	switch {
 	case len(server.Agents) > 0:
 	case server.Sandbox == config.Podman:
@@ -37,13 +34,13 @@ func Machine(ctx context.Context, server config.Server, getenv func(string) stri
 		r.add("agents", Failed, "none is on PATH; install one, as with `npm install -g @anthropic-ai/claude-code`, or name yours under agents in the server's file")
 	}
 	for _, a := range server.Agents {
-		r.agent(ctx, a, server.Sandbox, box, getenv)
+		r.agent(ctx, a, server.Sandbox, t, getenv)
 	}
 	return r
 }
 
-// sandbox returns nil if it does not work.
-func (r *Report) sandbox(ctx context.Context, server config.Server) *sandbox.Sandbox {
+// sandbox returns nil if nothing can be tried in it.
+func (r *Report) sandbox(ctx context.Context, server config.Server) *trial {
 	options := sandbox.Options{Kind: server.Sandbox, Caps: server.Caps, Mounts: server.Mounts}
 	for _, a := range server.Agents {
 		options.Programs = append(options.Programs, agent.Program(a))
@@ -52,19 +49,31 @@ func (r *Report) sandbox(ctx context.Context, server config.Server) *sandbox.San
 	if err == nil {
 		err = box.Check(ctx)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		r.add("sandbox", Failed, "%v", err)
 		return nil
+	}
+	t := &trial{box: box, image: server.Image}
+	if server.Sandbox == config.Podman { // Check has only asked the engine.
+		_, err = t.run(ctx, []string{"/bin/sh", "-c", ":"}, nil)
+	}
+	switch {
+	case errors.Is(err, errNoImage):
+		r.add("sandbox", Skipped, "the engine answers, but %s is not here yet, so no container was started; check again once a run has pulled or built it", t.imageName())
+	case err != nil:
+		r.add("sandbox", Failed, "%v; mend that, or name another image in the server's file", err)
 	case box.Isolated():
 		r.add("sandbox", OK, "%s", box.Describe())
 	default:
 		r.add("sandbox", Warning, "there is none, so agents can reach all of this user's files and keys; write `sandbox: bwrap` or `sandbox: podman` in the server's file")
 	}
-	return box
+	if err != nil {
+		return nil
+	}
+	return t
 }
 
-func (r *Report) agent(ctx context.Context, a config.Agent, kind config.SandboxKind, box *sandbox.Sandbox, getenv func(string) string) {
+func (r *Report) agent(ctx context.Context, a config.Agent, kind config.SandboxKind, t *trial, getenv func(string) string) {
 	subject, lookPath := "agent "+a.Name, exec.LookPath
 	if kind == config.Podman {
 		lookPath = nil
@@ -73,41 +82,28 @@ func (r *Report) agent(ctx context.Context, a config.Agent, kind config.SandboxK
 		r.add(subject, Failed, "%s", strings.ReplaceAll(err.Error(), subject+": ", ""))
 		return
 	}
-	if kind == config.Podman || box == nil {
+	if t == nil {
 		r.add(subject, OK, "its settings are complete; its program was not tried")
 		return
 	}
-	if said, err := try(ctx, box, a); err != nil {
-		r.add(subject, Failed, "%s does not start in the sandbox: %v; install it again, or add the folders that it needs to mounts in the server's file", agent.Program(a), err)
-	} else {
+	switch said, err := t.run(ctx, probe(a), a.Env); {
+	case err == nil:
 		r.add(subject, OK, "found %s", said)
+	case kind == config.Podman: // Each repository may have an image of its own.
+		r.add(subject, Warning, "%s does not start in %s: %v; give each repository that uses it an image that has it, as with `ralph init --containerfile`", agent.Program(a), t.imageName(), err)
+	default:
+		r.add(subject, Failed, "%s does not start in the sandbox: %v; install it again, or add the folders that it needs to mounts in the server's file", agent.Program(a), err)
 	}
 }
 
-// try asks a known CLI for its version. Any other program might take that as an
+// probe asks a known CLI for its version. Any other program might take that as an
 // order to work, so it is only looked for.
-func try(ctx context.Context, box *sandbox.Sandbox, a config.Agent) (said string, err error) {
-	args := []string{agent.Program(a), "--version"}
+func probe(a config.Agent) []string {
 	switch {
 	case a.Kind == config.Command:
-		args = []string{"/bin/sh", "-c", `command -v "$0"`, agent.Program(a)}
+		return []string{"/bin/sh", "-c", `command -v "$0"`, agent.Program(a)}
 	case len(a.Command) > 0:
-		args = append(slices.Clone(a.Command), "--version")
+		return append(slices.Clone(a.Command), "--version")
 	}
-	dir, err := os.MkdirTemp("", "ralph-doctor-")
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = sandbox.Remove(dir) }()
-	var stdout, stderr bytes.Buffer
-	command := sandbox.Command{Args: args, Dir: dir, Stdout: &stdout, Stderr: &stderr, Timeout: time.Minute}
-	for name, value := range a.Env {
-		command.Env = append(command.Env, name+"="+value)
-	}
-	exit, err := box.Run(ctx, command)
-	if err == nil && !exit.OK() {
-		err = fmt.Errorf("it %s %.200q", exit, strings.TrimSpace(stderr.String()))
-	}
-	said, _, _ = strings.Cut(strings.TrimSpace(stdout.String()), "\n")
-	return said, err
+	return []string{agent.Program(a), "--version"}
 }
