@@ -67,6 +67,8 @@ func TestFromFirstStartToMergeInABrowser(t *testing.T) {
 	c.see("h1 .badge", "ready")
 	apptest.Equal(t, "the focus stayed through the updates", c.eval(focusOn("Add the model")), "true")
 	run.Await(loop.Ready)
+	c.see(fmt.Sprintf(`.note a[href$="/pull/%d"]`, run.Pull().Number), "Review the pull request")
+	c.photograph("ready")
 	run.Say("/ralph approve")
 	c.see("h1 .badge", "merged")
 	apptest.Equal(t, "merged on GitHub", run.Pull().Merged, true)

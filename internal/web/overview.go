@@ -97,6 +97,3 @@ func (s summary) Name() string { return cmp.Or(s.Title, "Issue "+strconv.Itoa(s.
 func (s summary) Done() int {
 	return len(slices.DeleteFunc(slices.Clone(s.Record.Tasks), func(t iteration.Task) bool { return !t.Done }))
 }
-
-// NeedsPerson reports whether the next move is a person's.
-func (s summary) NeedsPerson() bool { return s.State == loop.Waiting || s.State == loop.Ready }

@@ -60,7 +60,7 @@ func TestARunIsShownWithItsWordsAsText(t *testing.T) {
 	for path, phrases := range map[string][]string{
 		"/": {"1 run needs a person", "Ready to merge", "Title " + markup, "admin/shop#1", "1 of 1 task"},
 		pathOf(run): {
-			"Title " + markup, "pull request #2", "3 iterations", "Answer on GitHub",
+			"Title " + markup, "pull request #2", "3 iterations", "Review the pull request",
 			"Tasks", "gated", "Findings", "f1 · thread · writer fixed",
 			"Timeline", "Dealing with 1 finding pushed", head[:7], "Remark " + markup,
 			"Escape " + markup + " pushed", "gated", "Escape " + markup + " gate failed", "untouched base done",
@@ -139,7 +139,7 @@ func TestAHeldChangeAndExitCriteriaAreShown(t *testing.T) {
 	open := func(path string) string { return read(w.Browser().Open(w.Dashboard() + path)) }
 	run := w.Label("- [ ] Add the model\n- [ ] Add the route\n\n## Exit criteria\n\n- [ ] `test -e README.md`\n")
 	run.Await(loop.Waiting)
-	inOrder(t, open(pathOf(run)), "waiting", "A change is held", "Timeline", "objected", "protected add-the-model.txt")
+	inOrder(t, open(pathOf(run)), "waiting", "A change is held", "Answer on GitHub", "Timeline", "objected", "protected add-the-model.txt")
 	inOrder(t, open(pathOf(run)+"/attempts/2"), "objected", "Diff not pushed", "+Add the model")
 
 	run.Say("/ralph skip t2")
