@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -83,8 +84,13 @@ func run(ctx context.Context, args []string, con *console) int {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.Bind(con),
 	)
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
+	case args[0] == "help":
+		args = slices.Concat(args[1:], []string{"--help"})
+	case args[0] == "--version":
+		args = []string{"version"}
 	}
 	command, err := parser.Parse(args)
 	if err != nil {

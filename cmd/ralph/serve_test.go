@@ -185,9 +185,17 @@ func TestBackupAndRestoreOfARunningServer(t *testing.T) {
 
 func TestVersion(t *testing.T) {
 	t.Parallel()
-	out, err := exec.Command("ralph", "version").Output()
 	want := `^ralph \S+ ` + regexp.QuoteMeta("("+runtime.Version()+", "+runtime.GOOS+"/"+runtime.GOARCH+")") + "\n$"
-	if err != nil || !regexp.MustCompile(want).Match(out) {
-		t.Errorf("got %q, want %s: %v", out, want, err)
+	for _, word := range []string{"version", "--version"} {
+		if out, err := exec.Command("ralph", word).Output(); err != nil || !regexp.MustCompile(want).Match(out) {
+			t.Errorf("ralph %s: got %q, want %s: %v", word, out, want, err)
+		}
 	}
+}
+
+func TestHelpIsAlsoAWord(t *testing.T) {
+	t.Parallel()
+	h := newHost(t, ghsim.Options{NoApp: true})
+	apptest.Contains(t, h.ralph(0, "help"), "Usage: ralph <command>")
+	apptest.Contains(t, h.ralph(0, "help", "serve"), "Usage: ralph serve", "--poll")
 }
