@@ -41,8 +41,8 @@ nfpms:
     maintainer: The Ralph authors
     description: Works through an issue's checklist with a coding agent
     section: devel
-    dependencies: [git, ca-certificates]
-    recommends: [bubblewrap, git-lfs]
+    dependencies: ["git (>= 1:2.38)", ca-certificates]
+    recommends: ["bubblewrap (>= 0.8)", git-lfs]
     suggests: [podman]
     contents:
       - src: deploy/systemd/ralph.service

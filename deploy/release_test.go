@@ -71,6 +71,7 @@ func TestInstallFromTheDeb(t *testing.T) {
 	if len(debs) != 1 {
 		t.Fatalf("want one package, got %v", debs)
 	}
+	mentions(t, run(t, root, dpkg, "--field", debs[0], "Depends"), "git (>= 1:2.38)")
 	run(t, root, dpkg, "--extract", debs[0], ".")
 	must(t, os.RemoveAll(source))
 
