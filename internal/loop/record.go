@@ -37,7 +37,7 @@ func (l *Ledger) Record(id int, order iteration.Order, a iteration.Attempt) []*F
 	if a.Verdict == iteration.Landed {
 		l.Commits = append(l.Commits, Commit{SHA: a.Change.Commit, Subject: a.Change.Subject, Role: order.Role, Evidence: a.Evidence})
 	}
-	if a.Result.Status == iteration.Blocked && order.Role != iteration.Replan {
+	if a.Result.Status == iteration.Blocked && order.Role != iteration.Replan && order.Role != iteration.Curate {
 		l.Breaker.Blocked = cmp.Or(a.Result.Summary, "(it gave no question)")
 		l.keep(id, order, a)
 		return nil

@@ -125,7 +125,7 @@ func TestWhatKeepsACleanRunFromMerging(t *testing.T) {
 }
 
 func TestCurationComesLastAndOnce(t *testing.T) {
-	for _, curator := range []move{good, stall, trips(iteration.Protected)} {
+	for _, curator := range []move{good, stall, trips(iteration.Protected), says(iteration.Blocked, "Which file?")} {
 		w := reviewed(t, oneTask+judgedCriterion)
 		w.Config.Curate = true
 		w.play(good, good, curator).isMerged()
