@@ -66,7 +66,8 @@ func (t *turn) sightThreads(ctx context.Context) error {
 }
 
 // sightReviews makes findings of reviews' bodies, and notes the verdicts that
-// stand. A later approval by the same person withdraws what they said before.
+// stand. A later approval by the same person withdraws what they said before,
+// and for good, though a push may dismiss that approval.
 func (t *turn) sightReviews(ctx context.Context) error {
 	var sightings []loop.Sighting
 	objections := map[string]gh.Review{}
@@ -89,9 +90,13 @@ func (t *turn) sightReviews(ctx context.Context) error {
 			objections[r.Author.Login] = r
 		case gh.Commented:
 		}
+		key := strconv.FormatInt(r.ID, 10)
+		if f := t.ledger.Finding(iteration.Summary, key); f != nil && f.State == loop.Gone {
+			continue
+		}
 		if strings.TrimSpace(r.Body) != "" && (r.State == gh.ChangesRequested || r.State == gh.Commented && !r.Author.Bot) {
 			sightings = append(sightings, loop.Sighting{
-				Key: strconv.FormatInt(r.ID, 10), Machine: r.Author.Bot,
+				Key: key, Machine: r.Author.Bot,
 				Finding: iteration.Finding{Author: r.Author.Login, Body: r.Body},
 			})
 		}

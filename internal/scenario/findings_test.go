@@ -150,6 +150,23 @@ func TestASummaryARequestAndANamedBotAreFindings(t *testing.T) {
 	Equal(t, "replies", len(run.PullComments()), 2)
 }
 
+func TestADismissedApprovalBringsNoOldReviewBack(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{})
+	run := w.Label(oneTask)
+	run.Await(loop.Ready)
+	number := run.Pull().Number
+	run.Writer().Review(number, ghsim.RequestChanges, "Trim it")
+	run.AwaitPull(2)
+	run.Await(loop.Ready)
+	approval := run.Writer().Review(number, ghsim.Approve, "")
+	w.Settle()
+	w.Repo.As(ghsim.Admin).Dismiss(number, approval)
+	w.Settle()
+	run.Await(loop.Ready)
+	Equal(t, "the work", w.Agent.Work(), []string{"Add the model", "fix"})
+}
+
 func TestAnAnsweredCheckLetsTasksGoOnButNeverTheMerge(t *testing.T) {
 	t.Parallel()
 	w := New(t, Options{NoCI: true, Settings: "checks: {between_tasks: wait}\n"})
