@@ -13,6 +13,10 @@ import (
 	"ralph/internal/secret"
 )
 
+// triesForDetail is how many turns may fail before a red check is worked on with
+// what could be read of it. Logs are on another host, which may be out of reach.
+const triesForDetail = 3
+
 // result is a check on a commit.
 type result struct {
 	gh.Check
@@ -108,7 +112,7 @@ func (t *turn) judge(ctx context.Context, newest *result, known *loop.Finding) (
 
 func (t *turn) sightRed(ctx context.Context, r *result) (loop.Sighting, error) {
 	detail, err := t.repo.CheckDetail(ctx, r.Check)
-	if err != nil && !refused(err) {
+	if err != nil && !refused(err) && t.lease.Failures < triesForDetail {
 		return loop.Sighting{}, err
 	}
 	body := fmt.Sprintf("The check “%s” is red on %.7s.\n\n%s", r.Name, r.commit, cmp.Or(detail.String(), r.Summary))

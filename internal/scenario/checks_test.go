@@ -44,6 +44,23 @@ func TestARedJobGetsOneSecondTry(t *testing.T) {
 	}
 }
 
+func TestARedJobIsWorkedOnThoughItsLogIsOutOfReach(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{NoCI: true})
+	w.Repo.CI(func(b ghsim.Build) {
+		if b.Rerun != "" {
+			w.Repo.Check(b.SHA, b.Rerun, ghsim.Failure, "the log", ghsim.Annotation{Path: "name.go", Line: 12, Message: "Empty"})
+		}
+	})
+	w.Sim.FailRequests(func(r ghsim.Request) ghsim.Fault {
+		return ghsim.Fault{HangUp: strings.HasPrefix(r.Path, "/_logs/")}
+	})
+	fix := w.Hold(2)
+	run := w.Label(oneTask)
+	w.Repo.Check(run.AwaitPull(1).Head, "test", ghsim.Failure, "the log")
+	Contains(t, fix.Await().Prompt, "“test” is red", "name.go:12: Empty")
+}
+
 func TestACheckThatIsRedOnTheBaseIsReportedAndNotWorkedOn(t *testing.T) {
 	t.Parallel()
 	w := New(t, Options{NoCI: true})
