@@ -63,13 +63,15 @@ func (t *turn) observe(ctx context.Context) (err error) {
 
 // takeEvents takes in the issue's events, unless they are a later run's.
 func (t *turn) takeEvents(ctx context.Context) error {
+	label := cmp.Or(t.rec.Label, t.snap.Config.Label)
 	if t.run.State == loop.Merged {
+		label = t.snap.Config.Label // the one that would start the next
 		latest, err := t.Store.RunAt(ctx, t.run.Repo.ID, t.run.Issue)
 		if t.superseded = latest.Seq > t.run.Seq; t.superseded || err != nil {
 			return err
 		}
 	}
-	return t.Intake.TakeEvents(ctx, *t.run, cmp.Or(t.rec.Label, t.snap.Config.Label), t.events)
+	return t.Intake.TakeEvents(ctx, *t.run, label, t.events)
 }
 
 func (t *turn) issueGone(ctx context.Context, err error) error {

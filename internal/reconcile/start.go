@@ -79,9 +79,8 @@ func (t *turn) decline(in store.Input) {
 }
 
 // locate fills in where the run works. Its branches are chosen once, when the
-// settings are first valid. Only its pull request and the settings together can
-// give it another base, as they do when the default branch is renamed.
-func (t *turn) locate(ctx context.Context) (err error) {
+// settings are first valid.
+func (t *turn) locate(ctx context.Context) error {
 	s := &t.snap
 	if t.run.Branch == "" && t.settings.Problem == nil {
 		t.rec.Base = t.settings.Base
@@ -90,21 +89,39 @@ func (t *turn) locate(ctx context.Context) (err error) {
 			t.run.Branch += "-" + strconv.Itoa(t.run.Seq)
 		}
 	}
-	if base := t.settings.Base; t.pull.Base == base && t.rec.Base != base && t.settings.Problem == nil {
-		t.rec.Base = base
-		t.ledger.Retargeted()
+	if err := t.followBase(ctx); err != nil {
+		return err
 	}
-	s.Issue, s.Base, s.Branch, s.BaseHead = t.run.Issue, t.rec.Base, t.run.Branch, t.settings.BaseHead
+	s.Issue, s.Base, s.Branch = t.run.Issue, t.rec.Base, t.run.Branch
 	if s.Branch != "" && (s.Branch == s.Base || s.Branch == t.settings.Info.DefaultBranch) {
 		t.run.Branch, s.Obstacle = "", &loop.Question{
 			Topic: loop.AboutSettings, Subject: "branch",
 			Reason: "The run's branch would be " + s.Branch + ", which Ralph never pushes to. Change branch in .github/ralph.yml.",
 		}
 	}
-	if s.Base != "" && s.Base != t.settings.Base {
-		s.BaseHead, err = t.repo.Branch(ctx, s.Base)
+	return nil
+}
+
+// followBase finds the head of the run's base. The settings give the run another
+// base only if its pull request agrees, or if it has none open and its own base
+// is gone. Renaming the default branch does one or the other.
+func (t *turn) followBase(ctx context.Context) error {
+	t.snap.BaseHead = t.settings.BaseHead
+	if t.rec.Base == "" || t.rec.Base == t.settings.Base {
+		return nil
 	}
-	return err
+	head, err := t.repo.Branch(ctx, t.rec.Base)
+	if err != nil {
+		return err
+	}
+	adrift := head == "" && !t.pull.Open && !t.pull.Merged
+	if t.settings.Problem == nil && (adrift || t.pull.Base == t.settings.Base) {
+		t.rec.Base = t.settings.Base
+		t.ledger.Retargeted()
+	} else {
+		t.snap.BaseHead = head
+	}
+	return nil
 }
 
 // slug returns the first words of a title, as a branch's name can hold them.

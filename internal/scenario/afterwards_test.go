@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	. "ralph/internal/apptest"
+	"ralph/internal/config"
 	"ralph/internal/ghsim"
 	"ralph/internal/iteration"
 	"ralph/internal/loop"
@@ -110,6 +111,21 @@ func TestALabelAfterAMergeThatRalphHasNotSeenStartsANewRun(t *testing.T) {
 	Equal(t, "the branch", run.Pull().Branch, "ralph/1-names-2")
 	Equal(t, "the work", w.Agent.Work(), []string{"Add the model", "Add the route"})
 	Lacks(t, w.Repo.Pull(merged.Number).Body, "Add the route")
+}
+
+func TestANewRunStartsByTheLabelThatTheSettingsNameNow(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{Poll: true})
+	run := w.Label(oneTask)
+	run.Await(loop.Ready)
+	run.Say("/ralph approve")
+	run.Await(loop.Merged)
+
+	run.Writer().Push("main", "Rename the label", ghsim.Files{config.RepoPath: "label: robot\n"})
+	run.Writer().Reopen(run.Number)
+	run.Writer().EditIssue(run.Number, run.Body()+"- [ ] [human] Tell the customers\n")
+	run.Writer().Label(run.Number, "robot")
+	run.Await(loop.Waiting, "Tell the customers")
 }
 
 func TestARequestJustBeforeTheMergeComesFirst(t *testing.T) {

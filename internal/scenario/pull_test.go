@@ -64,6 +64,22 @@ func TestARetargetingJustBeforeTheMergeComesFirst(t *testing.T) {
 	Contains(t, w.Repo.Files("release")["add-the-model.txt"], "Add the model")
 }
 
+func TestARunWhoseBaseIsGoneBeforeItsPullRequestFollowsTheSettings(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{Settings: "base: release\n"})
+	writer := w.Repo.As(ghsim.Writer)
+	writer.Push("release", "Cut a release", ghsim.Files{"version": "1\n"})
+	run := w.Label("- [ ] [human] Agree on it\n" + oneTask)
+	run.Await(loop.Waiting, "Agree on it")
+	writer.Push("main", "Work on main", ghsim.Files{config.RepoPath: "base: main\n"})
+	writer.DeleteBranch("release")
+	run.Say("/ralph approve")
+	run.Await(loop.Ready)
+	run.Say("/ralph approve")
+	run.Await(loop.Merged)
+	Contains(t, w.Repo.Files("main")["add-the-model.txt"], "Add the model")
+}
+
 func TestAJobThatSkippedTheDraftIsWaitedFor(t *testing.T) {
 	t.Parallel()
 	w := New(t, Options{NoCI: true})
