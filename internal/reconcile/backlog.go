@@ -34,7 +34,7 @@ func (t *turn) readBacklog(ctx context.Context) error {
 	if s.Backlog, err = backlog.Parse(backlog.Issue, body); err != nil {
 		t.obstruct("The issue cannot be read as a backlog.", err)
 	}
-	if s.File = s.Backlog.File; s.File != "" && s.Obstacle == nil {
+	if s.File = s.Backlog.File; s.File != "" && (s.Obstacle == nil || s.Obstacle.Topic == loop.AboutEdit) {
 		return t.readBacklogFile(ctx)
 	}
 	return nil
@@ -45,13 +45,17 @@ func (t *turn) readBacklog(ctx context.Context) error {
 // pushed, and the loop merges a change on the base before it goes on.
 func (t *turn) readBacklogFile(ctx context.Context) error {
 	s := &t.snap
-	head, err := t.repo.Branch(ctx, s.Branch)
+	head, err := t.backlogHead(ctx)
 	if err != nil {
 		return err
 	}
-	b, err := t.loadBacklog(ctx, cmp.Or(head, s.BaseHead))
-	if err != nil || s.Obstacle != nil {
+	b, ok, err := t.loadBacklog(ctx, cmp.Or(head, s.BaseHead))
+	if !ok {
 		return err
+	}
+	b.LeftOut = append(b.LeftOut, s.Backlog.LeftOut...)
+	for _, task := range s.Backlog.Tasks {
+		b.LeftOut = append(b.LeftOut, backlog.LeftOut{Title: task.Title, Reason: "the tasks are those of " + s.File})
 	}
 	b.Goal = strings.TrimSpace(s.Backlog.Goal + "\n\n" + b.Goal)
 	b.Criteria = append(b.Criteria, s.Backlog.Criteria...)
@@ -66,20 +70,28 @@ func (t *turn) readBacklogFile(ctx context.Context) error {
 	if t.ledger.Iterations == 0 && b.Memory != (iteration.Memory{}) {
 		t.ledger.Memory = b.Memory
 	}
-	if head == "" || t.ledger.Merged {
+	if head == "" || t.pull.Merged {
 		return nil
 	}
 	if s.FileMoved, err = t.changedOnBase(ctx, head); s.FileMoved {
 		// A broken file is mended on the base, and never reaches the branch.
-		_, err = t.loadBacklog(ctx, s.BaseHead)
+		_, _, err = t.loadBacklog(ctx, s.BaseHead)
 	}
 	return err
 }
 
+// backlogHead returns the run's own commit, if it has one. A merged run keeps the
+// one that was merged, whatever becomes of its branch.
+func (t *turn) backlogHead(ctx context.Context) (string, error) {
+	if t.pull.Merged || t.snap.Branch == "" {
+		return t.pull.Head, nil
+	}
+	return t.repo.Branch(ctx, t.snap.Branch)
+}
+
 // loadBacklog reads the backlog's files at a commit. A fault in them is an
 // obstacle, and no error.
-func (t *turn) loadBacklog(ctx context.Context, commit string) (backlog.Backlog, error) {
-	var failure error
+func (t *turn) loadBacklog(ctx context.Context, commit string) (_ backlog.Backlog, ok bool, failure error) {
 	b, err := backlog.Load(files(func(path string) ([]byte, error) {
 		data, err := t.repo.File(ctx, commit, path)
 		if err != nil && !errors.Is(err, gh.ErrUnreadable) {
@@ -94,7 +106,7 @@ func (t *turn) loadBacklog(ctx context.Context, commit string) (backlog.Backlog,
 		}
 		t.obstruct("The backlog file that the issue names cannot be read on "+branch+".", err)
 	}
-	return b, failure
+	return b, err == nil && failure == nil, failure
 }
 
 // changedOnBase reports whether the base's file has changed since head left it.
@@ -114,12 +126,13 @@ func (t *turn) changedOnBase(ctx context.Context, head string) (bool, error) {
 }
 
 // obstruct makes the run wait until a fault in a file or in the issue is mended.
+// An obstacle that was met earlier comes first.
 func (t *turn) obstruct(reason string, fault error) {
 	first, _, _ := strings.Cut(fault.Error(), "\n")
-	t.snap.Obstacle = &loop.Question{
+	t.snap.Obstacle = cmp.Or(t.snap.Obstacle, &loop.Question{
 		Topic: loop.AboutSettings, Subject: loop.Fingerprint(fault.Error()),
 		Reason: reason + " " + first, Detail: fault.Error(),
-	}
+	})
 }
 
 // files is as much of a file system as a function that reads files can be. The

@@ -1,10 +1,10 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -102,6 +102,9 @@ func lastEdit(issue gh.Issue) string {
 func (t *turn) vet(ctx context.Context, text *store.Text, issue gh.Issue) error {
 	now := store.Text{Title: issue.Title, Body: issue.Body, Edit: lastEdit(issue), Event: text.Event}
 	var editors []gh.User
+	if text.Title == "" {
+		editors = []gh.User{{}} // nothing of it is authorised, whoever has edited it
+	}
 	if now.Body != text.Body {
 		for _, e := range editsAfter(issue, text.Edit) {
 			editors = append(editors, e.Editor)
@@ -135,7 +138,7 @@ func (t *turn) vet(ctx context.Context, text *store.Text, issue gh.Issue) error 
 		}
 		q := loop.Question{
 			Topic: loop.AboutEdit, Subject: loop.Fingerprint(fmt.Sprint(issue.Number), now.Title, backlog.Subject([]byte(now.Body))),
-			Reason: fmt.Sprintf("Issue %d was edited after the run was labelled, by someone who is not a writer (%s). No agent has seen the new text.", issue.Number, editor.Login),
+			Reason: fmt.Sprintf("Issue %d was edited after the run was labelled, by someone who is not a writer (%s). No agent has seen the new text.", issue.Number, cmp.Or(editor.Login, "GitHub does not say who")),
 			Detail: report.Difference(text.Title+"\n\n"+text.Body, now.Title+"\n\n"+now.Body),
 		}
 		if text.Title == "" {
@@ -197,11 +200,12 @@ func withText(task iteration.Task, text *store.Text) iteration.Task {
 }
 
 // firstSight returns a linked issue's text as it was when the run was labelled.
-// None of an issue that an outsider has opened since then is authorised.
+// None of an issue that an outsider has opened since then is authorised, and
+// the same second counts as later.
 func (t *turn) firstSight(ctx context.Context, issue gh.Issue) (*store.Text, error) {
-	if issue.Created.After(t.rec.Labelled) {
+	if !issue.Created.Before(t.rec.Labelled) {
 		if writer, err := t.isWriter(ctx, issue.Author); !writer {
-			return &store.Text{Event: math.MaxInt64}, err
+			return &store.Text{}, err
 		}
 	}
 	events, err := t.repo.Events(ctx, issue.Number)

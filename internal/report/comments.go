@@ -87,6 +87,9 @@ func (r Run) advice() string {
 	case loop.Stopped:
 		return "Say `/ralph resume` to go on."
 	case loop.Done:
+		if r.File != "" {
+			return "To give it more to do, add a task to " + Inline(r.File+" on "+r.Base, 400) + " and say `/ralph resume`."
+		}
 		return "Add or untick a task to give it more to do."
 	case loop.Merged:
 		return ""

@@ -87,6 +87,79 @@ func TestAChangeToTheBacklogFileOnTheBaseIsFollowed(t *testing.T) {
 	Contains(t, w.Repo.Files("main")["plan.md"], "- [x] Add the model\n- [x] [human] Sign it off\n- [x] Add docs\n- [x] Add an index")
 }
 
+func TestOnlyAWriterChoosesTheBacklogFile(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{Files: ghsim.Files{"plan.md": twoTasks, "old.md": "- [ ] Drop the tables\n"}})
+	first, author := w.Hold(1), w.Repo.As(ghsim.Stranger)
+	run := w.Run(w.Repo, author.OpenIssue("Names", "Backlog: plan.md"))
+	run.Writer().Label(run.Number, "ralph")
+	first.Await()
+	author.EditIssue(run.Number, "Backlog: old.md")
+	first.Release()
+	run.AwaitPull(1)
+	run.Await(loop.Waiting, "not a writer (stranger)", "1 of 2 tasks done")
+	Contains(t, run.LastNotice(), "+Backlog: old.md")
+
+	author.EditIssue(run.Number, "Backlog: plan.md")
+	run.Await(loop.Ready)
+	Equal(t, "the work", w.Agent.Work(), []string{"Add the model", "Add the route"})
+	Lacks(t, w.Agent.Prompts(), "old.md", "Drop the tables")
+}
+
+func TestBoxesBesideABacklogLineAreListedAsLeftOut(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{Files: ghsim.Files{"plan.md": "- [x] Add the model\n"}})
+	run := w.Label("Backlog: plan.md\n\n- [ ] Add docs\n")
+	run.Await(loop.Done)
+	Contains(t, run.Status(), "Add docs: the tasks are those of plan.md")
+
+	// No push wakes a run that is done, so its notice says what does.
+	Contains(t, run.LastNotice(), "plan.md on main", "/ralph resume")
+	run.Writer().Push("main", "Plan more", ghsim.Files{"plan.md": "- [x] Add the model\n- [ ] Add the route\n"})
+	run.Say("/ralph resume")
+	run.Await(loop.Ready)
+	Equal(t, "the work", w.Agent.Work(), []string{"Add the route"})
+}
+
+func TestAMergedRunsReportOutlastsItsBacklogFile(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{Files: ghsim.Files{"plan.md": oneTask}})
+	run := w.Label("Backlog: plan.md")
+	run.Await(loop.Ready)
+	run.Say("/ralph approve")
+	run.Await(loop.Merged)
+	merged := run.Pull()
+	run.Writer().DeleteBranch(merged.Branch)
+	run.Writer().Push("main", "Plan the next thing", ghsim.Files{"plan.md": "- [ ] Add docs\n"})
+	run.Say("/ralph help")
+	Equal(t, "the report", run.Pull().Body, merged.Body)
+}
+
+func TestAnOutsidersIssueInABacklogFileNeedsOneApproval(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{Files: ghsim.Files{"plan.md": "- [ ] #2\n"}})
+	w.Agent.Does(func(c *Call) {
+		if c.Behave(); c.N == 1 {
+			c.Result.Status = iteration.Partial
+		}
+	})
+	first := w.Hold(1)
+	w.Sim.HoldDeliveries()
+	run := w.Label("Backlog: plan.md")
+	linked := w.Repo.As(ghsim.Stranger).OpenIssue("Add a model", "With a name")
+	w.Sim.ReleaseDeliveries(nil)
+	run.Await(loop.Waiting, "was opened after the run was labelled")
+	Equal(t, "the work", w.Agent.Work(), nil)
+
+	run.Say("/ralph approve")
+	Contains(t, first.Await().Prompt, "With a name")
+	run.Writer().Retitle(linked, "Add the model")
+	first.Release()
+	run.Await(loop.Ready)
+	Equal(t, "the work", w.Agent.Work(), []string{"Add a model", "Add the model"})
+	Equal(t, "the file", w.Repo.Files(run.Pull().Head)["plan.md"], "- [x] #2\n")
+}
+
 func TestATaskThatIsAnIssueTakesItsTextUnderTheSameTrust(t *testing.T) {
 	t.Parallel()
 	w := New(t, Options{Settings: "review: {by: agent}\n"})
@@ -114,8 +187,6 @@ func TestATaskThatIsAnIssueTakesItsTextUnderTheSameTrust(t *testing.T) {
 	Equal(t, "the issue", run.Body(), fmt.Sprintf("- [x] #%d\n- [x] #%d\n", model, route))
 
 	// The label says nothing for an issue that an outsider opens afterwards.
-	labelled := time.Now()
-	w.Await("the next second", func() bool { return time.Now().Unix() > labelled.Unix() })
 	late := stranger.OpenIssue("Add a miner", "Quietly")
 	run.Writer().EditIssue(run.Number, run.Body()+fmt.Sprintf("- [ ] #%d\n- [ ] #999\n", late))
 	run.Await(loop.Waiting, "was opened after the run was labelled")
