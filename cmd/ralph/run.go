@@ -29,8 +29,11 @@ type runCmd struct {
 func (c runCmd) Run(ctx context.Context, con *console) error {
 	// A pipe's reader may go first, as tee does at Ctrl-C, and the run has yet to be saved.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	unconfined := c
+	unconfined.Sandbox = string(config.NoSandbox)
 	outcome, err := local.Run(ctx, local.Options{
-		File: c.File, Config: c.Config, Once: c.Once, Approve: c.Approve, Guidance: c.Guidance, Again: c.again(),
+		File: c.File, Config: c.Config, Once: c.Once, Approve: c.Approve, Guidance: c.Guidance,
+		Again: c.again(), Unconfined: unconfined.again(),
 		Flags: config.Flags{Agent: c.Agent, Model: c.Model, Gate: c.Gate, Sandbox: c.Sandbox, MaxIterations: c.MaxIterations},
 		Stdin: con.stdin, Stdout: con.stdout, Getenv: con.getenv,
 	})

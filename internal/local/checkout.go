@@ -15,6 +15,7 @@ import (
 
 	"ralph/internal/backlog"
 	"ralph/internal/git"
+	"ralph/internal/loop"
 )
 
 // checkout is a person's work tree. Git runs there with their own settings.
@@ -133,6 +134,36 @@ func (c checkout) uncommitted(ctx context.Context, among ...string) ([]string, e
 	return paths, err
 }
 
+// newestBefore returns the newest commit from base to head that has none of a
+// run's commits behind it, so that what a pull brought in is not reviewed as the
+// run's work. Those are known by their subjects, which outlive a rebase. If the
+// first is gone, it may have been squashed into any other, and base stays.
+func (c checkout) newestBefore(ctx context.Context, commits []loop.Commit, base, head string) string {
+	if len(commits) == 0 {
+		return base
+	}
+	log, _ := c.git(ctx, "log", "--no-show-signature", "--topo-order", "--reverse", "--format=%H %P%x09%s", base+".."+head, "--")
+	newest, found := base, false
+	afterBase, afterRun := map[string]bool{base: true}, map[string]bool{}
+	for line := range strings.SplitSeq(log, "\n") {
+		hashes, subject, _ := strings.Cut(line, "\t")
+		commit, parents, _ := strings.Cut(hashes, " ")
+		found = found || subject == commits[0].Subject
+		afterRun[commit] = slices.ContainsFunc(commits, func(c loop.Commit) bool { return c.Subject == subject })
+		for parent := range strings.FieldsSeq(parents) {
+			afterRun[commit] = afterRun[commit] || afterRun[parent]
+			afterBase[commit] = afterBase[commit] || afterBase[parent]
+		}
+		if afterBase[commit] && !afterRun[commit] {
+			newest = commit
+		}
+	}
+	if !found {
+		return base
+	}
+	return newest
+}
+
 // switchTo goes to the branch that a backlog names, creating it if need be.
 func (c checkout) switchTo(ctx context.Context, branch, file string) error {
 	if strings.HasPrefix(branch, "-") || !c.succeeds(ctx, "check-ref-format", "refs/heads/"+branch) {
@@ -146,6 +177,11 @@ func (c checkout) switchTo(ctx context.Context, branch, file string) error {
 		if !c.succeeds(ctx, "cat-file", "-e", ref+":"+file) {
 			return refuse("the branch %s exists and has no %s; merge the file into it, or change branchName", branch, file)
 		}
+		differs := func(commits string) bool { return !c.succeeds(ctx, "diff", "--quiet", commits, "--", file) }
+		if differs(ref+"...HEAD") && differs(ref+"..HEAD") {
+			return refuse("the branch %s exists and lacks this branch's changes to %s; "+
+				"merge them into it, change branchName, or run git switch %[1]s to go on without them", branch, file)
+		}
 		args = []string{"switch", "--quiet", "--guess", "--no-overwrite-ignore", branch}
 		break
 	}
@@ -153,6 +189,22 @@ func (c checkout) switchTo(ctx context.Context, branch, file string) error {
 		return refuse("switching to %s, the branchName of %s: %v", branch, file, err)
 	}
 	return nil
+}
+
+// requireCopyable refuses a repository from which the runner could not fetch.
+func (c checkout) requireCopyable(ctx context.Context) error {
+	if format, _ := c.git(ctx, "rev-parse", "--show-object-format"); format == "sha256" {
+		return refuse("this repository uses SHA-256, and Ralph works only with SHA-1, as GitHub does; use a copy made with git init --object-format=sha1")
+	}
+	// Only a partial clone is worth the walk through all history.
+	if !c.succeeds(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`) {
+		return nil
+	}
+	missing, err := c.git(ctx, "rev-list", "--quiet", "--objects", "--missing=print", "HEAD")
+	if err == nil && missing != "" {
+		err = refuse("this is a partial clone, and an agent's copy needs all of the branch's history; run git fetch --refetch --no-filter")
+	}
+	return err
 }
 
 // author is the person, if git knows who they are.

@@ -38,8 +38,9 @@ type Options struct {
 	Approve bool
 	// Guidance goes into later prompts.
 	Guidance string
-	// Again is the command that resumes this run, for messages.
-	Again string
+	// Again is the command that resumes this run, for messages, and Unconfined
+	// the same with no sandbox.
+	Again, Unconfined string
 
 	Stdin  io.Reader
 	Stdout io.Writer

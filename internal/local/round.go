@@ -22,7 +22,8 @@ func (d *driver) rounds(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Failed, err
 	}
-	if d.run.State == loop.Done && d.run.Done == d.run.Total {
+	// New words may be a near miss or an exit criterion, which only the loop can tell.
+	if r := d.run; r.State == loop.Done && r.Done == r.Total && (r.Wording == s.Wording || r.Wording == "") {
 		return Finished, nil
 	}
 	if err := d.resume(s); err != nil {
@@ -39,7 +40,7 @@ func (d *driver) rounds(ctx context.Context) (Outcome, error) {
 		if d.Once && d.agents > 0 && (step.Order.Role.NeedsAgent() || step.State == loop.Paused) {
 			return d.afterOnce(), nil
 		}
-		if err := d.note(step); err != nil {
+		if err := d.note(s, step); err != nil {
 			return Failed, err
 		}
 		switch {
@@ -79,9 +80,9 @@ func (d *driver) next(s *loop.Snapshot) (loop.Step, error) {
 }
 
 // note saves a step as the run's status.
-func (d *driver) note(step loop.Step) error {
+func (d *driver) note(s *loop.Snapshot, step loop.Step) error {
 	r := d.run
-	r.State, r.Reason, r.Question = step.State, step.Reason, nil
+	r.State, r.Reason, r.Wording, r.Question = step.State, step.Reason, s.Wording, nil
 	if step.Action == loop.Ask {
 		r.Question = &step.Question
 	}
@@ -138,13 +139,13 @@ func (d *driver) snapshot(ctx context.Context) (*loop.Snapshot, error) {
 }
 
 // follow takes in a new head. The base moves along until the run has a commit to
-// show, and after that only as far back as rewritten history forces it.
+// show, and after that it stays behind the run's commits.
 func (d *driver) follow(ctx context.Context, head string, b backlog.Backlog) {
 	r := d.run
 	base := head
 	if len(r.Ledger.Commits) > 0 || r.Pending != nil {
 		if common, err := d.checkout.git(ctx, "merge-base", r.Base, head); err == nil {
-			base = common
+			base = d.checkout.newestBefore(ctx, r.Ledger.Commits, common, head)
 		}
 	}
 	r.Base, r.Head = base, head

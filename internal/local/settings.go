@@ -92,7 +92,7 @@ func (d *driver) readyRunner(ctx context.Context) error {
 	}
 	description, err := r.Check(ctx)
 	if err != nil {
-		return refuse("%w\nTo let the agent run unconfined, with all your files and keys in its reach:\n  %s --sandbox none", err, d.Again)
+		return refuse("%w\nTo let the agent run unconfined, with all your files and keys in its reach:\n  %s", err, d.Unconfined)
 	}
 	go r.Warm()
 	for line := range strings.Lines(description) {

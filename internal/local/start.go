@@ -37,6 +37,12 @@ func (d *driver) start(ctx context.Context) error {
 		}
 		branch = b.BranchName
 		d.screen.line("Switched to the branch %s.", branch)
+		if b, err = d.loadBacklog(); err != nil {
+			return err
+		}
+	}
+	if err := d.checkout.requireCopyable(ctx); err != nil {
+		return err
 	}
 	for _, l := range b.LeftOut {
 		d.screen.line("Left out: %s (%s)", l.Title, l.Reason)

@@ -49,6 +49,8 @@ type run struct {
 	Base   string      `json:"base"`
 	Head   string      `json:"head"`
 	Ledger loop.Ledger `json:"ledger"`
+	// Wording identifies the backlog's text at the latest step, whatever is ticked.
+	Wording string `json:"wording,omitempty"`
 	// Question is the one that was last put to the person.
 	Question *loop.Question `json:"question,omitempty"`
 	// Attempts is the id of the latest attempt, and Pending its order until the
