@@ -169,7 +169,7 @@ func (r *Repo) checks(ctx context.Context, sha string, first connection[contextN
 		switch series := runs[n.Run.series()]; {
 		case n.Typename == "StatusContext":
 			checks = append(checks, n.Status.check())
-		case n.Typename == "CheckRun" && n.Run.ID == current(series).ID:
+		case n.Typename == "CheckRun" && n.Run.DatabaseID == current(series).DatabaseID:
 			c := n.Run.check()
 			c.Repeated = len(series) > 1
 			checks = append(checks, c)
