@@ -9,12 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/sys/unix"
 )
 
 // cli lists the commands. Each has a file of its own, and a Run method that
@@ -50,30 +47,8 @@ type exitError struct {
 func (e exitError) Error() string { return fmt.Sprint(e.err) }
 func (e exitError) Unwrap() error { return e.err }
 
-// signalError is the cause of the context's end when a signal arrives.
-type signalError struct{ signal syscall.Signal }
-
-func (e signalError) Error() string { return "ended by " + unix.SignalName(e.signal) }
-
 func main() {
 	os.Exit(run(untilSignal(), os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr, os.Getenv}))
-}
-
-// untilSignal returns a context that the first signal ends. A second signal
-// ends the process.
-func untilSignal() context.Context {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // catching it would undo nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	go func() {
-		sig, _ := (<-signals).(syscall.Signal)
-		signal.Stop(signals)
-		cancel(signalError{sig})
-	}()
-	return ctx
 }
 
 func run(ctx context.Context, args []string, con *console) int {
