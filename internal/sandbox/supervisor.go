@@ -46,8 +46,8 @@ func supervisorMain(args []string) error {
 	if err := takeCharge(); err != nil {
 		return err
 	}
-	reach := inheritSocket
-	if slices.Contains(args, tunnelArg) {
+	reach, inContainer := inheritSocket, slices.Contains(args, tunnelArg)
+	if inContainer {
 		reach = acceptTunnel
 	}
 	ralph, err := reach()
@@ -62,6 +62,11 @@ func supervisorMain(args []string) error {
 	}
 	if err := os.Chdir(p.Dir); err != nil {
 		return err
+	}
+	if inContainer {
+		if err := checkSharing(); err != nil {
+			return err
+		}
 	}
 	std, err := ralph.ready(p)
 	if err != nil {
@@ -81,6 +86,22 @@ func supervisorMain(args []string) error {
 		return syscall.Kill(-os.Getpid(), syscall.SIGKILL)
 	}
 	return nil
+}
+
+// checkSharing finds an engine that shares the work tree read-only, or as another
+// user's. An agent would spend its turn there and leave nothing.
+func checkSharing() error {
+	info, err := os.Stat(".")
+	if err != nil || info.Mode()&0o200 == 0 {
+		return err // An earlier command made it read-only, which is not the engine's doing.
+	}
+	// Only a write tells, since a virtual machine's file system may make up its owners.
+	probe, err := os.MkdirTemp(".", ".probe-")
+	if err != nil {
+		return fmt.Errorf("the container cannot write to its work tree (%w): Docker must not be rootless, "+
+			"and a virtual machine must share Ralph's folders as writable", errors.Unwrap(err))
+	}
+	return os.Remove(probe)
 }
 
 // CannotRun starts what standard error says of a program that did not start. It

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -22,7 +23,9 @@ func (tunnelled) launch(ctx context.Context, c *Command, std streams) (*process,
 	ours, theirs, err := socketPair()
 	check(err)
 	defer theirs.Close()
-	p := newProcess(exec.Command(must(os.Executable()), supervisorArg, tunnelArg), streams{theirs, theirs, os.Stderr})
+	p := newProcess(exec.Command(must(os.Executable()), supervisorArg, tunnelArg), streams{in: theirs, out: theirs})
+	var said tail
+	p.cmd.Stderr, p.lastWords = &said, func() string { return said.String() }
 	check(p.start())
 	t := must(openTunnel(ctx, ours, std))
 	p.link = forwarding{t, c}
@@ -77,6 +80,21 @@ func TestATunnelCarriesEveryByteOfEachStream(t *testing.T) {
 
 	out := succeed(t, tunnelBox(), script(folder(t), "for i in 1 2 3; do echo out; echo err >&2; done"))
 	equal(t, "one writer's output", out, strings.Repeat("out\nerr\n", 3))
+}
+
+func TestAContainerRefusesAWorkTreeThatItCannotWrite(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs Linux")
+	}
+	// Its mode lets its owner write, and yet not even root can make a folder there.
+	_, err := tunnelBox().Run(t.Context(), script("/dev/pts", "true"))
+	if err == nil || !strings.Contains(err.Error(), "cannot write to its work tree") {
+		t.Errorf("the error is %v", err)
+	}
+
+	dir := folder(t)
+	equal(t, "what the check leaves", succeed(t, tunnelBox(), script(dir, "ls -A; chmod 555 .")), "")
+	succeed(t, tunnelBox(), script(dir, "true"))
 }
 
 func TestATunnelHangsUp(t *testing.T) {
