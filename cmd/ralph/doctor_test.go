@@ -203,6 +203,9 @@ func TestDoctorWarnsWithoutFailing(t *testing.T) {
 	apptest.Contains(t, p.doctor(0), "Ralph polls, every")
 	p.env["RALPH_PUBLIC_URL"] = p.hook.URL
 	apptest.Contains(t, p.doctor(0), "set RALPH_WEBHOOK_SECRET")
+
+	unheard := newHost(t, ghsim.Options{WebhookURL: p.hook.URL})
+	apptest.Contains(t, unheard.ralph(1, "doctor", "--config", "server.yml"), "warning  deliveries", "the webhook is active")
 }
 
 func TestDoctorWithNoAppExaminesWhatRunWouldUse(t *testing.T) {

@@ -15,13 +15,16 @@ import (
 const recent = time.Hour
 
 func (r *Report) deliveries(ctx context.Context, github *gh.App, now time.Time) {
-	failed, err := github.FailedDeliveries(ctx)
+	failed, sent, err := github.FailedDeliveries(ctx)
 	switch {
 	case errors.Is(err, gh.ErrNotFound):
 		r.add("deliveries", Failed, "the App has no webhook; give it one in its settings, or unset RALPH_WEBHOOK_SECRET and Ralph will poll")
 		return
 	case err != nil:
 		r.add("deliveries", Failed, "%v; try again", err)
+		return
+	case sent == 0:
+		r.add("deliveries", Warning, "GitHub has sent none lately; make sure that the webhook is active in the App's settings, or start Ralph with --poll")
 		return
 	}
 	// GitHub pings a new App before Ralph can know its secret.

@@ -122,7 +122,8 @@ func TestDoctorsQuestions(t *testing.T) {
 		}
 	}
 	ok(t, w.sim.Settle(ctx))
-	failed := must(w.app.FailedDeliveries(ctx))
+	failed, _, err := w.app.FailedDeliveries(ctx)
+	ok(t, err)
 	equal(t, pluck(failed, func(d gh.Delivery) string { return fmt.Sprint(d.Event, d.Status) }), []string{"issue_comment503"})
 }
 

@@ -90,11 +90,12 @@ type Delivery struct {
 }
 
 // FailedDeliveries returns those of the last 100 webhooks that never got
-// through, newest first. GitHub's own filter misses a failure to connect.
-func (a *App) FailedDeliveries(ctx context.Context) ([]Delivery, error) {
+// through, newest first, and how many were sent. GitHub's own filter misses a
+// failure to connect.
+func (a *App) FailedDeliveries(ctx context.Context) (failed []Delivery, sent int, err error) {
 	attempts, _, err := a.rest.Apps.ListHookDeliveries(ctx, &github.ListCursorOptions{PerPage: perPage})
 	if err != nil {
-		return nil, explain("listing the App's deliveries", err)
+		return nil, 0, explain("listing the App's deliveries", err)
 	}
 	settled := map[string]bool{}
 	for _, d := range attempts {
@@ -102,7 +103,6 @@ func (a *App) FailedDeliveries(ctx context.Context) ([]Delivery, error) {
 			settled[d.GetGUID()] = true
 		}
 	}
-	var failed []Delivery
 	outlived := false
 	for _, d := range attempts {
 		outlived = outlived || d.GetStatusCode()/100 == 2
@@ -113,7 +113,7 @@ func (a *App) FailedDeliveries(ctx context.Context) ([]Delivery, error) {
 			})
 		}
 	}
-	return failed, nil
+	return failed, len(settled), nil
 }
 
 // ServerTime reads GitHub's clock, to the second. It does not sign in, as that
