@@ -119,7 +119,7 @@ func (t *turn) decide(ctx context.Context) error {
 		return err
 	}
 	if t.run.State != t.step.State || t.run.Reason != t.step.Reason {
-		zerolog.Ctx(ctx).Info().Str("state", string(t.step.State)).Int("iteration", t.ledger.Iterations).Msg(t.step.Reason)
+		zerolog.Ctx(ctx).Info().Str("state", string(t.step.State)).Int("iteration", t.iterationNumber()).Msg(t.step.Reason)
 	}
 	t.run.State, t.run.Reason, t.run.Title = t.step.State, t.step.Reason, t.snap.Title
 	t.rec.Tasks = t.snap.Tasks()
@@ -128,6 +128,17 @@ func (t *turn) decide(ctx context.Context) error {
 	}
 	t.lookAgain(t.step.Until)
 	return t.save(ctx)
+}
+
+// iterationNumber is that of the iteration under way, or else of the last one.
+func (t *turn) iterationNumber() int {
+	switch {
+	case t.unsaved.Start != nil:
+		return t.unsaved.Start.Number
+	case t.snap.Busy:
+		return t.attempt.Order.Number
+	}
+	return t.ledger.Iterations
 }
 
 func (t *turn) startIteration(ctx context.Context) (started bool, err error) {

@@ -121,6 +121,7 @@ func TestLogsCarryDeliveryRepositoryIssueAndIteration(t *testing.T) {
 	}
 	Contains(t, line("delivery="+labelled.GUID), "event=issues", "repository=admin/shop", "issue=1")
 	Contains(t, line("role=implement"), "repository=admin/shop", "issue=1", "iteration=1")
+	Contains(t, line("Iteration 1 of"), "state=working", "iteration=1")
 	Lacks(t, w.Log(), w.Sim.App().WebhookSecret, "ghs_")
 }
 
