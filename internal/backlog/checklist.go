@@ -37,7 +37,7 @@ func parseChecklist(s *source) (checklist, error) {
 	}
 	c := checklist{outline: o, Backlog: Backlog{Format: o.format(), Title: o.title, File: o.file, Warnings: o.misses}}
 	tasks, criteria := c.sortBoxes()
-	if len(tasks) == 0 {
+	if len(tasks) == 0 && c.File == "" {
 		tasks, criteria = criteria, nil
 	}
 	if err := c.addTasks(tasks); err != nil {

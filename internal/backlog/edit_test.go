@@ -11,6 +11,7 @@ func TestTickKeepsTheFilesOwnWays(t *testing.T) {
 		{"plan.md", "caf\xe9\n- [ ] d\xe9j\xe0\n", "caf\xe9\n- [x] d\xe9j\xe0\n"},
 		{"prd.json", `[{"title":"a","status":"todo"},{"title":"b","status":"Completed"}]`, `[{"title":"a","status":"Completed"},{"title":"b","status":"Completed"}]`},
 		{"prd.json", `[{"title":"a","criteria":[{"text":"c","passes":false}],"passes" : false}]`, `[{"title":"a","criteria":[{"text":"c","passes":false}],"passes" : true}]`},
+		{"prd.json", `[{"title":"a","isComplete":false}]`, `[{"title":"a","isComplete":true}]`},
 		{"prd.json", "[{\r\n  \"title\": \"a\"\r\n}]", "[{\r\n  \"title\": \"a\",\r\n  \"passes\": true\r\n}]"},
 	} {
 		got := must(Tick(c.name, []byte(c.text), parse(t, c.name, c.text).Tasks[0].Key))(t)

@@ -13,10 +13,11 @@ import (
 
 // The words of a prd.json, in plain form. Each tool has its own.
 var (
-	listNames     = []string{"userstories", "stories", "tasks", "features"}
-	passesNames   = []string{"passes", "done", "completed"}
-	needsNames    = []string{"dependson", "dependencies", "blockedby"}
-	criteriaNames = []string{"acceptancecriteria", "acceptance", "criteria", "steps"}
+	listNames       = []string{"userstories", "stories", "tasks", "features"}
+	passesNames     = []string{"passes", "done", "completed"}
+	rarePassesNames = []string{"isdone", "iscomplete", "iscompleted"}
+	needsNames      = []string{"dependson", "dependencies", "blockedby"}
+	criteriaNames   = []string{"acceptancecriteria", "acceptance", "criteria", "steps"}
 
 	doneWords    = []string{"done", "completed", "complete", "passed", "passing", "closed", "finished"}
 	droppedWords = []string{"skipped", "cancelled", "canceled", "wontfix", "wontdo", "deferred"}
@@ -129,7 +130,11 @@ func (p *prd) addStory(i int, story *value) error {
 
 // state returns whether a story is done, and the edit that would make it so.
 func (p *prd) state(story *value) (done bool, tick edit, err error) {
-	if passes := story.get(passesNames...); passes != nil {
+	passes, status := story.get(passesNames...), story.get("status")
+	if passes == nil && status == nil {
+		passes = story.get(rarePassesNames...)
+	}
+	if passes != nil {
 		tick = edit{passes.from, passes.to, "true"}
 		switch word := plain(passes.scalar); {
 		case word == "true" || word == "yes" || word == "1":
@@ -139,7 +144,7 @@ func (p *prd) state(story *value) (done bool, tick edit, err error) {
 		}
 		return false, tick, p.errorf(p.line(passes.from), "%q must be true or false", passes.name)
 	}
-	if status := story.get("status"); status != nil {
+	if status != nil {
 		return slices.Contains(doneWords, plain(status.scalar)), edit{status.from, status.to, p.doneWord}, nil
 	}
 	last := story.children[len(story.children)-1]

@@ -21,8 +21,8 @@ func (t *turn) recordAttempt(context.Context) error {
 	for _, f := range t.ledger.Record(a.ID, a.Order, a.Account) {
 		t.answer(f)
 	}
-	if a.Account.Verdict == iteration.Landed && a.Order.Role != iteration.Tick {
-		title, summary := report.Check(a.Account)
+	if a.Account.Verdict == iteration.Landed {
+		title, summary := report.Check(a.Order.Role, a.Account)
 		t.post(store.Post{Kind: store.PostCheck, Target: a.Account.Change.Commit, Title: title, Body: summary, Verified: len(a.Account.Gate.Commands) > 0})
 	}
 	return nil

@@ -168,7 +168,10 @@ func (r Run) Reply(f *loop.Finding) string {
 }
 
 // Check returns the title and the summary of the ralph check on a commit.
-func Check(a iteration.Attempt) (title, summary string) {
+func Check(role iteration.Role, a iteration.Attempt) (title, summary string) {
+	if role == iteration.Tick {
+		return "Only the backlog changed", "This commit ticks a task and changes no code, so the gate did not run."
+	}
 	if len(a.Gate.Commands) == 0 {
 		return "Unverified: there is no gate", "Set `gate` in `.github/ralph.yml`, and Ralph pushes only what passes it."
 	}

@@ -62,7 +62,7 @@ func pages(text string, n int) map[string]string {
 	}
 	all["status"], all["summary"], all["pull"], all["reply"] = r.Status(), r.Summary(), r.PullBody(""), r.Reply(l.Findings[0])
 	all["declined"] = Declined(text, text)
-	_, all["check"] = Check(iteration.Attempt{Gate: iteration.Gate{Commands: []string{text}, Output: text}, Evidence: evidence})
+	_, all["check"] = Check(iteration.Implement, iteration.Attempt{Gate: iteration.Gate{Commands: []string{text}, Output: text}, Evidence: evidence})
 	return all
 }
 

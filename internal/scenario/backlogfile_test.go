@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -82,6 +83,13 @@ func TestAChangeToTheBacklogFileOnTheBaseIsFollowed(t *testing.T) {
 	run.Await(loop.Ready)
 	Equal(t, "the work", w.Agent.Work(), []string{"Add the model", "Add docs", "Add an index"})
 
+	// A branch rule may require Ralph's check, so the checkpoint's tick has one too.
+	commits := run.Pull().Commits
+	tick := commits[slices.IndexFunc(commits, func(c ghsim.Commit) bool { return strings.Contains(c.Message, "tick Sign it off") })]
+	own := slices.DeleteFunc(w.Repo.Checks(tick.SHA), func(c ghsim.CheckRun) bool { return c.Name != "ralph" })
+	Equal(t, "Ralph's checks on the tick", len(own), 1)
+	Equal(t, "its conclusion", own[0].Conclusion, "neutral")
+
 	run.Say("/ralph approve")
 	run.Await(loop.Merged)
 	Contains(t, w.Repo.Files("main")["plan.md"], "- [x] Add the model\n- [x] [human] Sign it off\n- [x] Add docs\n- [x] Add an index")
@@ -119,6 +127,15 @@ func TestBoxesBesideABacklogLineAreListedAsLeftOut(t *testing.T) {
 	run.Say("/ralph resume")
 	run.Await(loop.Ready)
 	Equal(t, "the work", w.Agent.Work(), []string{"Add the route"})
+}
+
+func TestCriteriaBesideABacklogLineAreExitCriteria(t *testing.T) {
+	t.Parallel()
+	w := New(t, Options{Files: ghsim.Files{"plan.md": oneTask}})
+	run := w.Label("Backlog: plan.md\n\n## Acceptance criteria\n\n- [ ] `test -f add-the-model.txt` passes\n")
+	run.Await(loop.Ready)
+	Contains(t, run.Pull().Body, "Exit criteria", "test -f add-the-model.txt")
+	Lacks(t, run.Status(), "the tasks are those of")
 }
 
 func TestAMergedRunsReportOutlastsItsBacklogFile(t *testing.T) {
