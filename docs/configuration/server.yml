@@ -95,8 +95,8 @@ timing:
   #first_check: 2m
   # check_wait is how long a check may take before a person is asked.
   #check_wait: 1h
-  # settle is how long after a push or the end of a draft a merge holds off, for
-  # checks that are slow to show up.
+  # settle is how long after a push or the end of a draft a run is neither ready
+  # nor merged, for checks that are slow to show up.
   #settle: 5s
   # review_wait is how long a requested GitHub reviewer may take.
   #review_wait: 30m

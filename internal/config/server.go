@@ -166,8 +166,8 @@ type Timing struct {
 	FirstCheck Duration `yaml:"first_check"`
 	// CheckWait is how long a check may take before a person is asked.
 	CheckWait Duration `yaml:"check_wait" positive:"true"`
-	// Settle is how long after a push or the end of a draft a merge holds off,
-	// for checks that are slow to show up.
+	// Settle is how long after a push or the end of a draft a run is neither ready
+	// nor merged, for checks that are slow to show up.
 	Settle Duration `yaml:"settle"`
 	// ReviewWait is how long a requested GitHub reviewer may take.
 	ReviewWait Duration `yaml:"review_wait" positive:"true"`

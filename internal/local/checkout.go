@@ -35,7 +35,7 @@ func openCheckout(ctx context.Context, dir string) (checkout, error) {
 func locate(ctx context.Context, file string) (checkout, string, error) {
 	path, err := realPath(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return checkout{}, "", refuse("there is no file %s", file)
+		return checkout{}, "", refuse(`there is no file %s; write the tasks there, as lines such as "- [ ] Add the login page", and commit it`, file)
 	} else if err != nil {
 		return checkout{}, "", refusal{err}
 	}

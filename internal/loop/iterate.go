@@ -75,7 +75,7 @@ func (s *Snapshot) chooseAgent(order *iteration.Order) *Step {
 	}
 	agents := s.candidates(role.Agent)
 	if len(agents) == 0 {
-		return ask(Question{Topic: AboutSettings, Subject: "agents", Reason: "There is no agent to run. Install an agent's CLI, or list one under agents in the server's file."})
+		return ask(Question{Topic: AboutSettings, Subject: "agents", Reason: "There is no agent to run. Install an agent's CLI, or list one under agents in the server's file; ralph doctor says how."})
 	}
 	allowing := slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return !a.Allows(model) })
 	if len(allowing) == 0 {
