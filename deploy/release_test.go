@@ -65,8 +65,9 @@ func TestInstallFromTheDeb(t *testing.T) {
 	dpkg := need.Program(t, "dpkg-deb")
 	source, root := clone(t), t.TempDir()
 
-	// Each target takes minutes to compile, so build only the one that can run here.
-	snapshot(t, source, "id: macos\n    goos:", "id: macos\n    skip: true\n    goos:")
+	// Each target takes minutes to compile, so build only the one that can run here,
+	// and without the flag that would set aside what is compiled already.
+	snapshot(t, source, "id: macos\n    goos:", "id: macos\n    skip: true\n    goos:", "[-trimpath]", "[]")
 	debs, _ := filepath.Glob(filepath.Join(source, "dist", "*.deb"))
 	if len(debs) != 1 {
 		t.Fatalf("want one package, got %v", debs)
