@@ -18,8 +18,9 @@ start_postgres() {
   echo "$password" >"$postgres_folder/password"
   ((EUID != 0)) || chown -R postgres "$postgres_folder"
 
+  # Not SCRAM, whose hashing is slow by design: the tests connect thousands of times.
   as_postgres "$bin/initdb" --pgdata "$postgres_folder/data" --username ralph --pwfile "$postgres_folder/password" \
-    --auth scram-sha-256 --encoding UTF8 --no-locale --no-sync >/dev/null
+    --auth md5 --encoding UTF8 --no-locale --no-sync >/dev/null
   as_postgres "$bin/pg_ctl" start --silent --pgdata "$postgres_folder/data" --log "$postgres_folder/log" \
     --options "-h 127.0.0.1 -p $port -k $postgres_folder -c fsync=off -c max_connections=400" ||
     { cat "$postgres_folder/log" >&2 && exit 1; }

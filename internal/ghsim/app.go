@@ -65,6 +65,7 @@ type app struct {
 	id            int64
 	owner, bot    *account
 	key           *rsa.PrivateKey
+	pem           string
 	secret        string
 	contentType   string
 	installations []*installation
@@ -94,16 +95,13 @@ func (s *Sim) createApp(m manifest, owner *account) error {
 	m.Events = append([]string{}, m.Events...)
 	s.app = &app{
 		manifest: m, id: s.smallID(), owner: owner, bot: bot, key: key,
+		pem:    string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
 		secret: rand.Text(), contentType: "json", tokens: map[string]*token{},
 	}
 	return nil
 }
 
 func (a *app) clientID() string { return fmt.Sprintf("Iv1.%016x", a.id) }
-
-func (a *app) pem() []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(a.key)})
-}
 
 // App holds the App's credentials.
 type App struct {
@@ -119,7 +117,7 @@ func (s *Sim) App() App {
 		if s.app == nil {
 			return App{}
 		}
-		return App{s.app.id, Login(s.app.bot.login), s.app.pem(), s.app.secret}
+		return App{s.app.id, Login(s.app.bot.login), []byte(s.app.pem), s.app.secret}
 	})
 }
 

@@ -101,7 +101,7 @@ func (c *call) convertManifest() (any, error) {
 	}
 	delete(c.registrations, c.params["code"])
 	return c.created(c.integrationJSON(c.app.bot).with(object{
-		"client_secret": rand.Text(), "webhook_secret": c.app.secret, "pem": string(c.app.pem()),
+		"client_secret": rand.Text(), "webhook_secret": c.app.secret, "pem": c.app.pem,
 	}))
 }
 

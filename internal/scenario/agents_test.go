@@ -246,7 +246,7 @@ func TestAnAgentPastACapIsEndedWhileOtherRunsGoOn(t *testing.T) {
 	w := New(t, Options{Settings: "limits: {stalls: 1, iterations: 1}\n", Server: func(s *config.Server) { s.Caps.Log = config.MB }})
 	w.Agent.Does(func(c *Call) {
 		if c.Behave(); c.Task.Title == "Shout" {
-			c.Sh("yes | head -c 1073741824")
+			c.Sh("yes " + strings.Repeat("a", 200) + " | head -c 1073741824")
 		}
 	})
 	loud, quiet := w.Label("- [ ] Shout\n"), w.Label(oneTask)
