@@ -137,6 +137,15 @@ func TestImageInstallsTheAgentsThatAreTested(t *testing.T) {
 	}
 }
 
+func TestTheEngineChoosesTheRegistry(t *testing.T) {
+	hosted := regexp.MustCompile(`(FROM |--from=)[\w-]+\.[\w.:-]+/\S+`)
+	for _, path := range []string{"Containerfile", "../internal/scaffold/templates/Containerfile.tmpl"} {
+		for _, image := range hosted.FindAllString(read(t, path), -1) {
+			t.Errorf("%s names a registry's host: %s", path, image)
+		}
+	}
+}
+
 func TestOnlyVariablesThatRalphReadsAreSet(t *testing.T) {
 	var known []string
 	for field := range reflect.TypeFor[config.Env]().Fields() {
